@@ -1,0 +1,1 @@
+//! Outcry's push gateway: live prices over WebSocket, SSE and polling.

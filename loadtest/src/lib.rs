@@ -1,0 +1,1 @@
+//! Outcry's load tester.

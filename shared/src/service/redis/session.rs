@@ -1,0 +1,195 @@
+//! One unbroken stretch of a link to Redis.
+
+use std::{
+    collections::HashSet,
+    convert::Infallible,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use redis::{
+    Cmd, FromRedisValue, PushInfo, PushKind, RedisError, RedisResult, Script, ScriptInvocation, Value,
+    aio::MultiplexedConnection, cluster_async::ClusterConnection,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::OnMessage;
+use crate::wire::{Item, RedisNames};
+
+/// Sets an item's key and announces it, unless the key already holds that version or a later one.
+pub const PUBLISH_SCRIPT: &str = include_str!("publish.lua");
+
+static PUBLISH: LazyLock<Script> = LazyLock::new(|| Script::new(PUBLISH_SCRIPT));
+
+#[derive(Clone)]
+pub(super) enum Connection {
+    Single(MultiplexedConnection),
+    Cluster(ClusterConnection),
+}
+
+/// Follows a connection's pushes, and ends the session when one means that messages may be missed.
+pub(super) struct Watch {
+    ended: CancellationToken,
+    on_message: Option<OnMessage>,
+    /// Sharded channels that we asked to leave. Any other farewell means that a slot has moved.
+    leaving: Mutex<HashSet<String>>,
+}
+
+impl Watch {
+    pub fn new(on_message: Option<OnMessage>) -> Arc<Self> {
+        Arc::new(Self { ended: CancellationToken::new(), on_message, leaving: Mutex::default() })
+    }
+
+    pub fn push_handler(self: &Arc<Self>) -> impl Fn(PushInfo) -> Result<(), Infallible> + Send + Sync + 'static {
+        let watch = Arc::downgrade(self);
+        move |push| {
+            if let Some(watch) = watch.upgrade() {
+                watch.handle(&push);
+            }
+            Ok(())
+        }
+    }
+
+    fn handle(&self, push: &PushInfo) {
+        let bytes = |index| match push.data.get(index) {
+            Some(Value::BulkString(bytes)) => bytes.as_slice(),
+            _ => &[],
+        };
+        let channel = str::from_utf8(bytes(0)).unwrap_or_default();
+        match (&push.kind, &self.on_message) {
+            (PushKind::Message | PushKind::SMessage, Some(on_message)) => on_message(channel, bytes(1)),
+            (PushKind::SUnsubscribe, _) if !self.leaving.lock().remove(channel) => self.end("a Cluster slot moved"),
+            (PushKind::Disconnection, _) => self.end("the connection closed"),
+            _ => {}
+        }
+    }
+
+    fn end(&self, cause: &str) {
+        if !self.ended.is_cancelled() {
+            tracing::warn!(cause, "lost the link to Redis");
+            self.ended.cancel();
+        }
+    }
+}
+
+/// Cheap to clone. Commands that are awaited together share round trips, on a Cluster too; callers bound how many.
+/// Each command has a deadline, and fails at once when the session has ended.
+#[derive(Clone)]
+pub struct Session(Arc<Parts>);
+
+struct Parts {
+    connection: Connection,
+    watch: Arc<Watch>,
+    names: RedisNames,
+}
+
+impl Session {
+    pub(super) fn new(connection: Connection, watch: Arc<Watch>, names: RedisNames) -> Self {
+        Self(Arc::new(Parts { connection, watch, names }))
+    }
+
+    pub fn names(&self) -> &RedisNames {
+        &self.0.names
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.0.watch.ended.is_cancelled()
+    }
+
+    pub async fn ended(&self) {
+        self.0.watch.ended.cancelled().await;
+    }
+
+    /// Gives the session up, so that the link opens a new one.
+    pub fn end(&self, cause: &str) {
+        self.0.watch.end(cause);
+    }
+
+    pub(super) fn end_token(&self) -> CancellationToken {
+        self.0.watch.ended.clone()
+    }
+
+    /// Ends the session unless every primary answers in time.
+    pub(super) async fn check(&self) {
+        if let Err(error) = self.query::<()>(&redis::cmd("PING")).await {
+            self.end(&error.to_string());
+        }
+    }
+
+    pub async fn query<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
+        self.guard(async {
+            match self.0.connection.clone() {
+                Connection::Single(mut connection) => command.query_async(&mut connection).await,
+                Connection::Cluster(mut connection) => command.query_async(&mut connection).await,
+            }
+        })
+        .await
+    }
+
+    /// Runs a script, loading it if Redis has forgotten it. On a Cluster its keys must share a slot.
+    pub async fn invoke<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> RedisResult<T> {
+        self.guard(async {
+            match self.0.connection.clone() {
+                Connection::Single(mut connection) => script.invoke_async(&mut connection).await,
+                Connection::Cluster(mut connection) => script.invoke_async(&mut connection).await,
+            }
+        })
+        .await
+    }
+
+    /// Publishes an item's state and says whether it was news. Only a finished item's key is given `keep_for`.
+    pub async fn publish_state(&self, item: &Item, json: &[u8], keep_for: Option<Duration>) -> RedisResult<bool> {
+        let seconds = keep_for.map_or(0, |span| span.as_secs().max(1));
+        self.invoke(PUBLISH.key(self.names().item(item)).arg(json).arg(seconds).arg(self.publish_command())).await
+    }
+
+    /// Sends an event to whichever gateways hold this person's connections.
+    pub async fn publish_private(&self, subject: &str, json: &[u8]) -> RedisResult<()> {
+        self.query(redis::cmd(self.publish_command()).arg(self.names().user(subject)).arg(json)).await
+    }
+
+    /// Returns once Redis has confirmed the subscription.
+    pub async fn subscribe(&self, channel: &str) -> RedisResult<()> {
+        self.guard(async {
+            match self.0.connection.clone() {
+                Connection::Single(mut connection) => connection.subscribe(channel).await,
+                Connection::Cluster(mut connection) => connection.ssubscribe(channel).await,
+            }
+        })
+        .await
+    }
+
+    pub async fn unsubscribe(&self, channel: &str) -> RedisResult<()> {
+        self.guard(async {
+            match self.0.connection.clone() {
+                Connection::Single(mut connection) => connection.unsubscribe(channel).await,
+                Connection::Cluster(mut connection) => {
+                    self.0.watch.leaving.lock().insert(channel.to_owned());
+                    connection.sunsubscribe(channel).await
+                }
+            }
+        })
+        .await
+    }
+
+    fn publish_command(&self) -> &'static str {
+        match self.0.connection {
+            Connection::Single(_) => "PUBLISH",
+            Connection::Cluster(_) => "SPUBLISH",
+        }
+    }
+
+    async fn guard<T>(&self, command: impl Future<Output = RedisResult<T>>) -> RedisResult<T> {
+        let result = self.0.watch.ended.run_until_cancelled(command).await;
+        let result =
+            result.unwrap_or_else(|| Err(RedisError::from((redis::ErrorKind::Io, "the link to Redis is down"))));
+        // READONLY comes from a primary that was demoted; a new session finds its successor.
+        if let Err(error) = &result
+            && (error.is_io_error() || error.is_unrecoverable_error() || error.code() == Some("READONLY"))
+        {
+            self.end(&error.to_string());
+        }
+        result
+    }
+}

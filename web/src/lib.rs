@@ -1,0 +1,1 @@
+//! Outcry's browser client and pages, embedded for serving.
