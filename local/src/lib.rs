@@ -1,1 +1,19 @@
-//! Private Postgres and Redis servers for Outcry's demo, load tester and tests.
+//! Private Postgres and Redis servers, started from the binaries that are installed.
+//!
+//! Each listens on loopback behind a password and never outlives the process that started it.
+
+mod port;
+mod postgres;
+mod process;
+mod programs;
+mod redis;
+mod secret;
+pub mod testing;
+
+pub use port::Port;
+pub use postgres::Postgres;
+pub use process::{Process, scratch_directory};
+pub use programs::find_program;
+pub use redis::{Redis, RedisConfig};
+pub use rustix::process::Signal;
+pub use secret::{random_secret, stored_secret};

@@ -1,0 +1,3 @@
+mod fault_proxy;
+mod postgres;
+mod redis;
