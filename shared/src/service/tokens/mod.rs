@@ -149,10 +149,13 @@ impl Verifier {
 
     /// Checks a request's `Authorization: Bearer` header.
     pub async fn verify_request(&self, headers: &HeaderMap) -> Result<Claims, TokenError> {
-        let value = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        match value.and_then(|value| value.split_once(' ')) {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => self.verify(token.trim()).await,
-            _ => Err(TokenError::Invalid("send a token as `Authorization: Bearer <token>`".to_owned())),
-        }
+        let missing = || TokenError::Invalid("send a token as `Authorization: Bearer <token>`".to_owned());
+        self.verify(bearer(headers).ok_or_else(missing)?).await
     }
+}
+
+/// The token in a request's `Authorization` header.
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
 }

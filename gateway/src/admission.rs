@@ -1,0 +1,151 @@
+//! Who gets a stream: the limits on connections, in all and from one address.
+
+use std::{
+    net::{IpAddr, Ipv6Addr, SocketAddr},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use axum::http::HeaderMap;
+use dashmap::DashMap;
+use ipnet::IpNet;
+
+/// A carrier puts a few thousand phones behind one address at most.
+pub const DEFAULT_PER_PUBLIC_ADDRESS: usize = 10_000;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Full,
+    AddressFull(usize),
+}
+
+pub struct Gate {
+    max: usize,
+    /// If unset, only public addresses are limited: a private one is most likely a load balancer's.
+    max_per_address: Option<usize>,
+    seated: AtomicUsize,
+    addresses: DashMap<IpAddr, Arc<Source>>,
+}
+
+/// An address that has connections. Its reference count, less the map's, is their number.
+struct Source {
+    gate: Arc<Gate>,
+    address: IpAddr,
+}
+
+/// One admitted connection, the size of a pointer.
+pub struct Seat(Option<Arc<Source>>);
+
+impl Gate {
+    pub fn new(max: usize, max_per_address: Option<usize>) -> Arc<Self> {
+        Arc::new(Self { max, max_per_address, seated: AtomicUsize::new(0), addresses: DashMap::new() })
+    }
+
+    pub fn seated(&self) -> usize {
+        self.seated.load(Ordering::Relaxed)
+    }
+
+    pub fn admit(self: &Arc<Self>, client: IpAddr) -> Result<Seat, Refusal> {
+        let limit = self.max_per_address.or(is_public(client).then_some(DEFAULT_PER_PUBLIC_ADDRESS));
+        // One subscriber has a whole /64.
+        let address = match client {
+            IpAddr::V6(v6) => Ipv6Addr::from_bits(v6.to_bits() >> 64 << 64).into(),
+            v4 => v4,
+        };
+        let source = self.addresses.entry(address).or_insert_with(|| Arc::new(Source { gate: self.clone(), address }));
+        let seat = Seat(Some(source.clone()));
+        let from_address = Arc::strong_count(&source) - 1;
+        drop(source);
+        if self.seated.fetch_add(1, Ordering::Relaxed) >= self.max {
+            return Err(Refusal::Full);
+        }
+        limit.filter(|limit| from_address > *limit).map_or(Ok(seat), |limit| Err(Refusal::AddressFull(limit)))
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let Some(source) = self.0.take() else { return };
+        let (gate, address) = (source.gate.clone(), source.address);
+        drop(source);
+        gate.addresses.remove_if(&address, |_, source| Arc::strong_count(source) == 1);
+        gate.seated.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+fn is_public(address: IpAddr) -> bool {
+    match address {
+        IpAddr::V4(v4) => {
+            // 100.64.0.0/10, which cloud load balancers and cluster networks use.
+            let shared = v4.octets()[0] == 100 && v4.octets()[1] & 0xc0 == 64;
+            !(v4.is_loopback() || v4.is_private() || v4.is_link_local() || shared)
+        }
+        IpAddr::V6(v6) => !(v6.is_loopback() || v6.is_unique_local() || v6.is_unicast_link_local()),
+    }
+}
+
+/// Walks `X-Forwarded-For` back from the peer for as long as each hop is trusted. What is left of that, anyone can forge.
+pub fn client_address(peer: IpAddr, headers: &HeaderMap, trusted: &[IpNet]) -> IpAddr {
+    let lists = headers.get_all("x-forwarded-for").iter().rev().map(|list| list.to_str().unwrap_or_default());
+    let mut hops = lists.flat_map(|list| list.rsplit(',')).map(str::trim);
+    let mut client = peer;
+    while trusted.iter().any(|proxies| proxies.contains(&client))
+        && let Some(hop) = hops.next()
+        && let Ok(address) = hop.parse().or_else(|_| hop.parse().map(|with_port: SocketAddr| with_port.ip()))
+    {
+        client = IpAddr::to_canonical(&address);
+    }
+    client
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ip(text: &str) -> IpAddr {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn by_default_only_a_public_address_is_limited() {
+        let gate = Gate::new(usize::MAX, None);
+        for (address, limited) in
+            [("10.0.0.7", false), ("100.100.0.1", false), ("fd00::1", false), ("203.0.113.9", true)]
+        {
+            let seats: Vec<_> = (0..DEFAULT_PER_PUBLIC_ADDRESS).map(|_| gate.admit(ip(address)).unwrap()).collect();
+            assert_eq!(gate.admit(ip(address)).is_err(), limited, "{address}");
+            assert_eq!(gate.seated(), seats.len());
+        }
+        assert!(gate.addresses.is_empty());
+    }
+
+    #[test]
+    fn an_ipv6_subscriber_counts_once_and_a_freed_seat_is_reused() {
+        let gate = Gate::new(2, Some(1));
+        let first = gate.admit(ip("2001:db8::1")).unwrap();
+        assert_eq!(gate.admit(ip("2001:db8::2")).err(), Some(Refusal::AddressFull(1)));
+        let _second = gate.admit(ip("2001:db8:0:1::1")).unwrap();
+        assert_eq!(gate.admit(ip("203.0.113.9")).err(), Some(Refusal::Full));
+        drop(first);
+        assert!(gate.admit(ip("2001:db8::2")).is_ok());
+    }
+
+    #[test]
+    fn a_forwarded_address_counts_only_from_a_trusted_proxy() {
+        let trusted = ["10.0.0.0/8".parse().unwrap()];
+        for (peer, forwarded, client) in [
+            ("203.0.113.9", vec!["198.51.100.1"], "203.0.113.9"),
+            ("10.0.0.1", vec!["192.0.2.66, 198.51.100.1"], "198.51.100.1"),
+            ("10.0.0.1", vec!["192.0.2.66", "198.51.100.1:4711,10.0.0.2"], "198.51.100.1"),
+            ("10.0.0.1", vec!["[2001:db8::1]:443"], "2001:db8::1"),
+            ("10.0.0.1", vec!["192.0.2.66, unknown"], "10.0.0.1"),
+            ("10.0.0.1", vec![], "10.0.0.1"),
+        ] {
+            let mut headers = HeaderMap::new();
+            forwarded.iter().for_each(|list| _ = headers.append("x-forwarded-for", list.parse().unwrap()));
+            assert_eq!(client_address(ip(peer), &headers, &trusted), ip(client), "{forwarded:?}");
+        }
+    }
+}

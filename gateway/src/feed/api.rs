@@ -1,0 +1,187 @@
+//! Asks the bid API, which is the authority, one request at a time and within a budget.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Weak},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, ensure};
+use futures::FutureExt;
+use outcry_shared::{service::http, wire::Kind};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::sleep_until;
+use url::Url;
+
+use super::{
+    api_plan::{self, Candidate},
+    sources::Sources,
+};
+use crate::hub::{Hub, Topic, event};
+
+/// 200 of the longest ids make a 13 KiB URL, past what proxies take by default, so the length is limited too.
+const IDS_PER_REQUEST: usize = 200;
+const MAX_ID_LIST_BYTES: usize = 7_000;
+
+const ROUND: Duration = Duration::from_secs(1);
+const DEADLINE: Duration = Duration::from_secs(2);
+
+pub struct Reader {
+    hub: Arc<Hub>,
+    sources: Arc<Sources>,
+    client: reqwest::Client,
+    base: String,
+    requests_per_second: u32,
+    next_request: Instant,
+    next_round: Instant,
+    redis_up_since: Option<Instant>,
+    round: VecDeque<Arc<Topic>>,
+    /// Whether every unfinished item was fresh when the round began.
+    keeps_up: bool,
+    /// Whether the last request worked.
+    answers: Option<bool>,
+}
+
+impl Reader {
+    pub fn new(hub: Arc<Hub>, sources: Arc<Sources>, url: &Url, requests_per_second: u32) -> anyhow::Result<Self> {
+        ensure!(matches!(url.scheme(), "http" | "https"), "--api-url must start with http:// or https://");
+        Ok(Self {
+            hub,
+            sources,
+            client: http::client().no_proxy().timeout(DEADLINE).build()?,
+            base: url.as_str().trim_end_matches('/').to_owned(),
+            requests_per_second,
+            next_request: Instant::now(),
+            next_round: Instant::now(),
+            redis_up_since: None,
+            round: VecDeque::new(),
+            keeps_up: true,
+            answers: None,
+        })
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            let round_is_over = self.round.is_empty() && Instant::now() >= self.next_round;
+            if self.sources.redis_changed.notified().now_or_never().is_some() || round_is_over {
+                self.plan_round();
+                // With nothing to read, `live` must still follow the bid API while it is the only source.
+                if self.round.is_empty() && (self.redis_up_since.is_none() || self.answers != Some(true)) {
+                    let answer = self.get("time").await.map(drop);
+                    self.report(answer);
+                }
+            }
+            // In turns, so that neither a flood of made-up ids nor a long round shuts the other out.
+            let missing = self.sources.missing.take(IDS_PER_REQUEST);
+            self.read(missing.iter().filter_map(Weak::upgrade).filter(|topic| !topic.is_settled()).collect()).await;
+            let due = self.round.drain(..IDS_PER_REQUEST.min(self.round.len())).collect();
+            self.read(due).await;
+            if self.round.is_empty() {
+                tokio::select! {
+                    () = self.sources.missing.filled() => {}
+                    () = self.sources.redis_changed.notified() => self.next_round = Instant::now(),
+                    () = sleep_until(self.next_round.into()) => {}
+                }
+            }
+        }
+    }
+
+    fn plan_round(&mut self) {
+        let now = Instant::now();
+        self.next_round = now + ROUND;
+        self.redis_up_since = self.sources.redis_is_up().then(|| self.redis_up_since.unwrap_or(now));
+        let mut candidates = Vec::new();
+        self.keeps_up = true;
+        self.hub.for_each_topic(|topic| {
+            if topic.item.is_some() {
+                let newest = topic.newest();
+                let schedule = newest.as_ref().and_then(|newest| newest.schedule.as_ref());
+                let unfinished = schedule.filter(|it| matches!(it.status.as_str(), "scheduled" | "open" | "closing"));
+                let ends_at = unfinished.map(|schedule| schedule.ends_at);
+                let reads = topic.reads();
+                let stale = reads.api.max(reads.redis).is_some_and(|read| now > read + api_plan::MAX_STALENESS);
+                self.keeps_up &= !stale || ends_at.is_none();
+                candidates.push(Candidate { item: topic.clone(), last_read: reads.api, ends_at });
+            }
+        });
+        // One request is left over, since auctions and sales cannot share one.
+        let budget = (self.requests_per_second as usize - 1).max(1) * IDS_PER_REQUEST;
+        self.round = api_plan::plan(candidates, now, self.redis_up_since, budget).into();
+    }
+
+    async fn read(&mut self, topics: Vec<Arc<Topic>>) {
+        for kind in Kind::ALL {
+            let mut items = topics.iter().filter_map(|topic| Some((topic, topic.item.as_ref()?)));
+            let (mut asked, mut ids) = (Vec::new(), String::new());
+            while let Some((topic, item)) = items.find(|(_, item)| item.kind == kind) {
+                asked.push(topic);
+                ids.extend([item.id.as_str(), ","]);
+                if ids.len() > MAX_ID_LIST_BYTES {
+                    self.read_list(kind, &std::mem::take(&mut asked), &std::mem::take(&mut ids)).await;
+                }
+            }
+            if !asked.is_empty() {
+                self.read_list(kind, &asked, &ids).await;
+            }
+        }
+    }
+
+    async fn read_list(&mut self, kind: Kind, asked: &[&Arc<Topic>], ids: &str) {
+        let path = format!("{}?ids={}&view=state&limit={IDS_PER_REQUEST}", kind.plural(), ids.trim_end_matches(','));
+        let answer = self.get(&path).await.and_then(|body| self.merge(&body));
+        self.hub.stats.read("api", asked.len());
+        let (now, redis_is_up) = (Instant::now(), self.sources.redis_is_up());
+        for topic in asked {
+            if answer.is_ok() {
+                topic.note_read(|reads| reads.api = Some(now));
+            }
+            // While the bid API is away, Redis's silence is the best word there is.
+            if answer.is_ok() || (redis_is_up && topic.reads().redis.is_some()) {
+                self.hub.settle(topic);
+            }
+        }
+        self.report(answer);
+    }
+
+    async fn get(&mut self, path: &str) -> anyhow::Result<bytes::Bytes> {
+        sleep_until(self.next_request.into()).await;
+        self.next_request = Instant::now() + Duration::from_secs(1) / self.requests_per_second;
+        let response = self.client.get(format!("{}/v1/{path}", self.base)).send().await;
+        let response = response.map_err(reqwest::Error::without_url)?;
+        ensure!(response.status().is_success(), "it answered {}", response.status());
+        Ok(response.bytes().await.map_err(reqwest::Error::without_url)?)
+    }
+
+    fn merge(&self, body: &[u8]) -> anyhow::Result<()> {
+        #[derive(Deserialize)]
+        struct List<'a> {
+            #[serde(borrow)]
+            items: Vec<&'a RawValue>,
+        }
+        for state in serde_json::from_slice::<List>(body).context("its answer is not a list")?.items {
+            match event::read_state(state.get().as_bytes()) {
+                Ok((head, json)) => {
+                    if let Some(topic) = self.hub.topic(&self.hub.names.item(&head.item())) {
+                        self.hub.merge(&topic, head, &json);
+                    }
+                }
+                Err(bad) => self.hub.drop_event("the bid API", &bad),
+            }
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, answer: anyhow::Result<()>) {
+        self.sources.set_api(answer.is_ok() && self.keeps_up);
+        if answer.is_err() {
+            // An API in trouble is asked once a round, not at the full budget.
+            self.round.clear();
+        }
+        match (self.answers.replace(answer.is_ok()), answer) {
+            (None | Some(true), Err(error)) => tracing::warn!(error = format!("{error:#}"), "cannot read the bid API"),
+            (Some(false), Ok(())) => tracing::info!("the bid API answers again"),
+            _ => {}
+        }
+    }
+}

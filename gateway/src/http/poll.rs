@@ -1,0 +1,42 @@
+//! `/v1/poll`, answered from the hub: a crowd of pollers costs Redis and the bid API no more than one does.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    extract::State,
+    http::{HeaderMap, Uri},
+    response::Response,
+};
+use outcry_shared::service::http::{Problem, json_with_etag};
+
+use super::{Gateway, query};
+
+/// How long the first poll of an id waits for its state.
+const FIRST_READ_DEADLINE: Duration = Duration::from_secs(2);
+
+/// Clients poll every few seconds.
+const FOLLOW_AFTER_POLL: Duration = Duration::from_secs(10);
+
+pub async fn poll(State(gateway): State<Arc<Gateway>>, uri: Uri, headers: HeaderMap) -> Result<Response, Problem> {
+    let topics = gateway.lease(query::items(&uri)?)?;
+    let all_settled = async {
+        for topic in &topics {
+            topic.settled().await;
+        }
+    };
+    let complete = tokio::time::timeout(FIRST_READ_DEADLINE, all_settled).await.is_ok();
+
+    let mut body = Vec::with_capacity(32 + 256 * topics.len());
+    body.extend_from_slice(br#"{"items":["#);
+    for topic in &topics {
+        if let Some(newest) = topic.newest().filter(|newest| newest.schedule.is_some()) {
+            topic.keep_for(FOLLOW_AFTER_POLL);
+            body.extend_from_slice(newest.frames.json());
+            body.push(b',');
+        }
+    }
+    body.pop_if(|last| *last == b',');
+    let live = complete && gateway.hub.is_live();
+    body.extend_from_slice(if live { br#"],"live":true}"# } else { br#"],"live":false}"# });
+    Ok(json_with_etag(&headers, "public, max-age=1", body))
+}

@@ -1,0 +1,96 @@
+//! The WebSocket and SSE handshakes.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{Request, State},
+    http::{HeaderMap, HeaderName, Method, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use outcry_shared::service::{
+    http::{Peer, Problem, TakeOver},
+    tokens,
+};
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+
+use super::{Gateway, query, retry_after_seconds};
+use crate::{
+    admission::{self, Refusal, Seat},
+    frames::Transport,
+    shard::Arrival,
+};
+
+pub async fn websocket(State(gateway): State<Arc<Gateway>>, request: Request) -> Response {
+    let headers = request.headers();
+    let key = headers.get(header::SEC_WEBSOCKET_KEY).filter(|_| {
+        request.method() == Method::GET
+            && lists(headers, header::UPGRADE, "websocket")
+            && lists(headers, header::CONNECTION, "upgrade")
+            && lists(headers, header::SEC_WEBSOCKET_VERSION, "13")
+    });
+    let Some(key) = key else {
+        let detail =
+            "this route takes a WebSocket handshake, version 13; a proxy must pass `Upgrade` and `Connection` on";
+        let wanted = [(header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_VERSION, "13")];
+        return (wanted, Problem::new(StatusCode::UPGRADE_REQUIRED, "upgrade_required", detail)).into_response();
+    };
+    if headers.get(header::ORIGIN).is_some_and(|origin| !gateway.cors.allows(origin)) {
+        gateway.hub.stats.refusal("origin");
+        return Problem::forbidden("this page's origin is not among the gateway's --allow-origin").into_response();
+    }
+    let upgrade = [(header::UPGRADE, "websocket"), (header::CONNECTION, "Upgrade")];
+    let accept = [(header::SEC_WEBSOCKET_ACCEPT, derive_accept_key(key.as_bytes()))];
+    let head = (StatusCode::SWITCHING_PROTOCOLS, upgrade, accept, ()).into_response();
+    hand_over(gateway, &request, Transport::WebSocket, head).into_response()
+}
+
+pub async fn sse(State(gateway): State<Arc<Gateway>>, request: Request) -> Response {
+    let head = [
+        (header::CONTENT_TYPE, "text/event-stream"),
+        (header::CACHE_CONTROL, "no-store, no-transform"),
+        // The body runs until the socket closes, so an event needs no chunk framing of its own.
+        (header::CONNECTION, "close"),
+        (HeaderName::from_static("x-accel-buffering"), "no"),
+    ];
+    if request.method() == Method::HEAD {
+        return head.into_response();
+    }
+    hand_over(gateway, &request, Transport::Sse, head.into_response()).into_response()
+}
+
+/// Whether a header names `token`, in any case and on any of its lines. Firefox sends `keep-alive, Upgrade`.
+fn lists(headers: &HeaderMap, name: HeaderName, token: &str) -> bool {
+    let lines = headers.get_all(name).into_iter().filter_map(|line| line.to_str().ok());
+    lines.flat_map(|line| line.split(',')).any(|listed| listed.trim().eq_ignore_ascii_case(token))
+}
+
+fn hand_over(
+    gateway: Arc<Gateway>,
+    request: &Request,
+    transport: Transport,
+    mut head: Response,
+) -> Result<Response, Problem> {
+    let items = query::items(request.uri())?;
+    let seat = admit(&gateway, request)?;
+    let topics = gateway.lease(items)?;
+    let token = tokens::bearer(request.headers()).map(str::to_owned);
+    let adopt = move |socket| gateway.shards.adopt(Arrival { socket, transport, seat, topics, token });
+    head.extensions_mut().insert(TakeOver::new(adopt));
+    Ok(head)
+}
+
+fn admit(gateway: &Gateway, request: &Request) -> Result<Seat, Problem> {
+    let Peer(peer) = *request.extensions().get().expect("the server names the peer of every request");
+    let client = admission::client_address(peer, request.headers(), &gateway.trusted_proxies);
+    let (reason, problem) = match gateway.gate.admit(client) {
+        _ if gateway.draining.is_cancelled() => ("draining", Problem::overloaded("this gateway is stopping", 1)),
+        Ok(seat) => return Ok(seat),
+        Err(Refusal::Full) => ("connections", Problem::overloaded("this gateway is full", retry_after_seconds())),
+        Err(Refusal::AddressFull(limit)) => {
+            let detail = format!("one address may hold {limit} connections");
+            ("address", Problem::rate_limited(detail, retry_after_seconds()))
+        }
+    };
+    gateway.hub.stats.refusal(reason);
+    Err(problem)
+}
