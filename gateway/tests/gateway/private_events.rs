@@ -99,7 +99,7 @@ struct ProviderKey(&'static str, rcgen::KeyPair);
 
 impl ProviderKey {
     fn new(id: &'static str) -> Self {
-        Self(id, rcgen::KeyPair::generate().unwrap())
+        Self(id, rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap())
     }
 
     fn public(&self) -> Value {
