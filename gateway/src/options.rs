@@ -67,6 +67,10 @@ pub struct Options {
     #[arg(value_parser = value_parser!(u32).range(1..=3600))]
     pub stall_seconds: u32,
 
+    /// Write with plain send(), as happens anyway where io_uring is forbidden [default: off]
+    #[arg(long, env = "OUTCRY_NO_IO_URING", value_parser = clap::builder::BoolishValueParser::new())]
+    pub no_io_uring: bool,
+
     #[command(flatten)]
     pub tokens: TokenOptions,
 
@@ -86,6 +90,7 @@ impl Options {
             timing: Timing { heartbeat_ms: self.heartbeat_seconds * 1000, stall_ms: self.stall_seconds * 1000 },
             verifier: self.tokens.verifier()?,
             max_message_bytes: MAX_MESSAGE_BYTES,
+            io_uring: !self.no_io_uring,
             #[cfg(test)]
             echo: false,
         })

@@ -8,6 +8,7 @@ mod echo;
 mod following;
 mod identities;
 mod inbound;
+#[cfg_attr(not(target_os = "linux"), path = "not_linux.rs")]
 mod linux;
 mod poller;
 mod reading;
@@ -42,6 +43,7 @@ pub struct Settings {
     pub timing: Timing,
     pub verifier: Option<Verifier>,
     pub max_message_bytes: usize,
+    pub io_uring: bool,
     /// Sends every message straight back, for protocol test suites.
     #[cfg(test)]
     pub echo: bool,

@@ -52,6 +52,7 @@ pub(super) struct Shard {
     pub readable: VecDeque<ConnectionId>,
     pub read_buffer: Vec<u8>,
     pub slice: Slice,
+    pub ring: Option<linux::Ring>,
     pub drain_until: Option<Instant>,
 }
 
@@ -70,6 +71,7 @@ impl Shard {
             readable: VecDeque::new(),
             read_buffer: vec![0; READ_BUFFER_BYTES],
             slice: Slice::default(),
+            ring: settings.io_uring.then(linux::Ring::new).flatten(),
             drain_until: None,
             settings,
         })

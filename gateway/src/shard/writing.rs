@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A slice ends at whichever comes first. Then new states are taken in, and urgent ones go ahead.
-const WRITES_PER_SLICE: usize = 64;
+pub const WRITES_PER_SLICE: usize = 64;
 const BYTES_PER_SLICE: usize = 256 * 1024;
 
 /// Scratch space that every slice reuses.
@@ -86,8 +86,18 @@ impl Shard {
     }
 
     fn send(&mut self, slice: &Slice, now: Millis) {
-        for (id, range) in &slice.writes {
-            let bytes = &slice.bytes[range.clone()];
+        let mut sent_ahead = [0; WRITES_PER_SLICE];
+        if let Some(ring) = self.ring.as_mut().filter(|_| slice.writes.len() > 1) {
+            let writes =
+                slice.writes.iter().map(|(id, range)| (&self.sockets[*id].stream, &slice.bytes[range.clone()]));
+            if let Err(error) = ring.send(writes, &mut sent_ahead) {
+                tracing::warn!(%error, "io_uring has failed, so this shard writes with send() from now on");
+                self.ring = None;
+            }
+        }
+        // Whatever the ring did not send goes the plain way, which also meets any error that the ring met.
+        for ((id, range), sent_ahead) in slice.writes.iter().zip(sent_ahead) {
+            let bytes = &slice.bytes[range.start + sent_ahead..range.end];
             match socket::send(&self.sockets[*id].stream, bytes) {
                 Ok(sent) if sent == bytes.len() => {}
                 Ok(sent) => {

@@ -20,10 +20,21 @@ async fn reader_with_a_small_buffer(gateway: &Gateway) -> Watcher {
 #[tokio::test]
 #[cfg(target_os = "linux")]
 async fn a_thousand_stalled_readers_are_sent_nothing_more_and_resume_on_the_newest_state() {
-    let (_redis, gateway, publisher) = stack(&["--stall-seconds", "600"]).await;
+    stall_and_resume(1000, &["--stall-seconds", "600"]).await;
+}
+
+#[tokio::test]
+#[cfg(target_os = "linux")]
+async fn so_are_they_without_io_uring() {
+    stall_and_resume(100, &["--stall-seconds", "600", "--no-io-uring"]).await;
+}
+
+#[cfg(target_os = "linux")]
+async fn stall_and_resume(readers: usize, flags: &[&str]) {
+    let (_redis, gateway, publisher) = stack(flags).await;
     publisher.publish(&extension(1)).await;
     let mut stalled = Vec::new();
-    for _ in 0..1000 {
+    for _ in 0..readers {
         stalled.push(reader_with_a_small_buffer(&gateway).await);
     }
     let mut healthy = gateway.sse("auctions=a").await;
