@@ -35,10 +35,6 @@ export function openSse(context) {
   async function read(signal) {
     const headers = { accept: "text/event-stream", ...(token && { authorization: `Bearer ${token}` }) };
     const response = await fetch(`${context.url}/v1/sse?${query(items)}`, { headers, signal, cache: "no-store" });
-    if (response.status === 401 && token) {
-      context.receive({ type: "error", code: "invalid_token", detail: "the gateway refused the token" });
-      return signal.aborted || open();
-    }
     if (!response.ok || !response.body) {
       return context.end({ retryAfterMs: retryAfterMs(response.headers, context.time.now()) });
     }

@@ -3,6 +3,10 @@ import { backoffMs } from "./backoff.js";
 /** @import { GetToken } from "./types.js" */
 
 const RENEW_EARLY_MS = 30_000;
+
+/** Some apps keep a token until it has expired. */
+const SAME_TOKEN_PAUSE_MS = 5000;
+
 const BACKOFF_CAP_MS = 60_000;
 
 /** Holds the token that the stream authenticates with. A bad token costs private events, never the connection. */
@@ -56,13 +60,21 @@ export class StreamToken {
   async #renew(getToken) {
     const before = this.value;
     this.#busy = true;
-    // Each call counts as a failure until the gateway accepts a token that lasts longer.
-    this.#failures++;
     try {
       this.value = (await getToken({ refresh: this.#refresh })) || undefined;
+    } catch (error) {
+      this.#failures++;
+      this.#dueAt = performance.now() + this.#pauseMs();
+      throw error;
     } finally {
       this.#busy = false;
-      this.#dueAt = this.value && this.value !== before ? Infinity : performance.now() + this.#pauseMs();
+    }
+    if (this.value && this.value === before) {
+      this.#dueAt = performance.now() + SAME_TOKEN_PAUSE_MS;
+    } else {
+      // This counts as a failure until the gateway accepts a token that lasts longer.
+      this.#failures++;
+      this.#dueAt = this.value ? Infinity : performance.now() + this.#pauseMs();
     }
   }
 

@@ -1,0 +1,68 @@
+import { formatMoney } from "../../client/outcry.js";
+import { list, outcry } from "../common/connection.js";
+import { Table } from "../common/table.js";
+import { ORDERS } from "../common/words.js";
+import { REASON, openForm } from "./form.js";
+import { panel } from "./panel.js";
+
+/** @import { Order } from "../../client/outcry.js" */
+
+/** @typedef {Order & { reason?: string }} Row */
+
+/** @param {Row} order */
+function describe({ buyer, amount, currency, auction, sale }) {
+  return `${buyer} owes ${formatMoney(amount, currency)} for ${auction ?? sale}.`;
+}
+
+/**
+ * @param {Row} order
+ * @param {"confirmed" | "cancelled"} status
+ * @param {string} verb
+ */
+function resolve(order, status, verb) {
+  openForm({
+    title: verb,
+    text: describe(order),
+    verb,
+    fields: [REASON],
+    submit: ({ reason }) => outcry.request("POST", `/v1/orders/${order.id}/resolve`, { body: { status, reason } }),
+  });
+}
+
+/** @param {Row} order */
+function retry(order) {
+  const submit = () => outcry.request("POST", `/v1/orders/${order.id}/retry`);
+  openForm({ title: "Charge again", text: describe(order), verb: "Charge again", submit });
+}
+
+export function ordersPanel() {
+  const table = new Table({
+    label: "Orders",
+    empty: "No order needs a person.",
+    key: (/** @type {Row} */ order) => order.id,
+    columns: [
+      { head: "For", text: ({ auction, sale }) => auction ?? sale ?? "" },
+      { head: "Buyer", text: ({ buyer }) => buyer },
+      {
+        head: "Status",
+        text: ({ status }) => (status === "needs_reconciliation" ? "Outcome unknown" : ORDERS[status].text),
+      },
+      { head: "Cause", text: ({ reason }) => reason ?? "", class: "muted" },
+      { head: "Amount", text: ({ amount, currency }) => formatMoney(amount, currency), class: "number" },
+    ],
+    actions: [
+      { text: "Charge again", when: ({ status }) => status !== "needs_reconciliation", run: retry },
+      { text: "Mark paid", run: (order) => resolve(order, "confirmed", "Mark paid") },
+      { text: "Cancel", run: (order) => resolve(order, "cancelled", "Cancel the order") },
+    ],
+  });
+  async function load() {
+    const statuses = ["needs_reconciliation", "awaiting_payment", "declined"];
+    const lists = await Promise.all(
+      statuses.map((status) => list("/v1/orders", { status, order: "desc", limit: "200" })),
+    );
+    // A drop's declined order has given its units back, and is over.
+    table.draw(lists.flat().filter(({ status, auction }) => status !== "declined" || auction));
+  }
+  return panel({ id: "orders", title: "Orders that need a person", content: [table.element], load });
+}
