@@ -7,6 +7,7 @@ import { standingIn } from "./standing.js";
 
 /** Private events are best effort, so an order that is being charged is also read this often. */
 const PENDING_ORDER_EVERY_MS = 3000;
+const MAX_PENDING_READS = 10;
 
 /** With no stream there are no private events at all. */
 const POLLING_EVERY_MS = 15_000;
@@ -26,6 +27,7 @@ export class Account {
   #report;
   #hasGap = false;
   #readAt = -Infinity;
+  #pendingReadAt = 0;
   #notBefore = 0;
   #failures = 0;
 
@@ -75,20 +77,34 @@ export class Account {
    * @param {boolean} isPolling
    */
   step(now, isPolling) {
-    const isCharging = [...this.orders.byId.values()].some(({ status }) => status === "pending");
-    const everyMs = isCharging ? PENDING_ORDER_EVERY_MS : isPolling ? POLLING_EVERY_MS : Infinity;
-    const isDue = this.#hasGap || now - this.#readAt > everyMs;
-    if (isDue && this.isWanted && now >= this.#notBefore) void this.#reread(now);
+    if (!this.isWanted || now < this.#notBefore) return;
+    const pending = [...this.orders.byId.values()].filter(({ status }) => status === "pending");
+    if (pending.length === 0) this.#pendingReadAt = now;
+    if (this.#hasGap || (isPolling && now - this.#readAt > POLLING_EVERY_MS)) {
+      [this.#hasGap, this.#readAt] = [false, now];
+      void this.#run(() => this.#readEverything());
+    } else if (now - this.#pendingReadAt > PENDING_ORDER_EVERY_MS) {
+      this.#pendingReadAt = now;
+      void this.#run(() => this.#readOrders(pending.slice(0, MAX_PENDING_READS)));
+    }
   }
 
-  /** @param {number} now */
-  async #reread(now) {
-    [this.#hasGap, this.#readAt, this.#notBefore] = [false, now, Infinity];
+  async #readEverything() {
+    if (this.standings.listeners.size > 0) await this.#readAll("/v1/me/auctions?", (item) => this.offerStanding(item));
+    if (this.orders.listeners.size > 0)
+      await this.#readAll("/v1/orders?order=desc&", (item) => this.orders.offer(item));
+  }
+
+  /** @param {Order[]} orders */
+  async #readOrders(orders) {
+    for (const { id } of orders) this.orders.offer(await this.#api.request("GET", `/v1/orders/${id}`));
+  }
+
+  /** @param {() => Promise<void>} read */
+  async #run(read) {
+    this.#notBefore = Infinity;
     try {
-      if (this.standings.listeners.size > 0)
-        await this.#readAll("/v1/me/auctions?", (item) => this.offerStanding(item));
-      if (this.orders.listeners.size > 0)
-        await this.#readAll("/v1/orders?order=desc&", (order) => this.orders.offer(order));
+      await read();
       this.#failures = 0;
       this.#notBefore = performance.now() + SOONEST_MS;
     } catch (error) {
