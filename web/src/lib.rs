@@ -5,9 +5,9 @@ use axum::{
     extract::Path,
     http::{HeaderMap, HeaderValue, header},
     response::Response,
-    routing::get,
+    routing::{MethodRouter, get},
 };
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 use outcry_shared::{
     service::http::{Problem, json_with_etag},
     wire::excerpt,
@@ -28,23 +28,32 @@ pub fn client_router() -> Router {
 
 /// The demo's pages. They expect the gateway, the bid API and the `/demo/…` routes on their own origin.
 pub fn pages_router() -> Router {
-    let page = |file| get(async move |request: HeaderMap| serve(&PAGES, file, &request));
     folder("/pages/{*file}", &PAGES)
-        .route("/", page("catalogue/index.html"))
-        .route("/lots/{id}", page("lot/index.html"))
-        .route("/drops", page("drops/index.html"))
-        .route("/staff", page("staff/index.html"))
+        .route("/", page("catalogue", "Catalogue"))
+        .route("/lots/{id}", page("lot", "Lot"))
+        .route("/drops", page("drops", "Drops"))
+        .route("/staff", page("staff", "Staff console"))
+}
+
+fn page(name: &str, title: &str) -> MethodRouter {
+    let text = |path: &str| PAGES.get_file(path).and_then(File::contents_utf8).expect("each page is embedded");
+    let main = text(&format!("{name}/main.html"));
+    let html = text("layout.html").replace("{page}", name).replace("{title}", title).replace("{main}", main);
+    get(async move |request: HeaderMap| respond(&request, "text/html; charset=utf-8", html.as_bytes()))
 }
 
 fn folder(route: &str, files: &'static Dir) -> Router {
-    Router::new().route(route, get(async |Path(file): Path<String>, request: HeaderMap| serve(files, &file, &request)))
+    let serve = async |Path(path): Path<String>, request: HeaderMap| {
+        (files.get_file(&path).zip(content_type(&path)))
+            .map(|(file, content_type)| respond(&request, content_type, file.contents()))
+            .ok_or_else(|| Problem::not_found(format!("there is no file {}", excerpt(&path))))
+    };
+    Router::new().route(route, get(serve))
 }
 
-fn serve(files: &Dir, path: &str, request: &HeaderMap) -> Result<Response, Problem> {
-    let (file, content_type) = (files.get_file(path).zip(content_type(path)))
-        .ok_or_else(|| Problem::not_found(format!("there is no file {}", excerpt(path))))?;
+fn respond(request: &HeaderMap, content_type: &'static str, body: &[u8]) -> Response {
     // Modules import each other by plain names, so each is revalidated lest two releases mix.
-    let mut response = json_with_etag(request, "no-cache", file.contents().to_vec());
+    let mut response = json_with_etag(request, "no-cache", body.to_vec());
     for (name, value) in [
         (header::CONTENT_TYPE, content_type),
         (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
@@ -52,15 +61,45 @@ fn serve(files: &Dir, path: &str, request: &HeaderMap) -> Result<Response, Probl
     ] {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
-    Ok(response)
+    response
 }
 
 fn content_type(path: &str) -> Option<&'static str> {
     match path.rsplit_once('.')?.1 {
         "css" => Some("text/css; charset=utf-8"),
-        "html" => Some("text/html; charset=utf-8"),
         "js" => Some("text/javascript; charset=utf-8"),
         "svg" => Some("image/svg+xml"),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::{body::Body, http::Request};
+    use tower::ServiceExt;
+
+    use super::*;
+
+    async fn get(path: &str, etag: &str) -> Response {
+        let request = Request::get(path).header(header::IF_NONE_MATCH, etag).body(Body::empty()).unwrap();
+        client_router().merge(pages_router()).oneshot(request).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_file_has_its_type_and_is_revalidated() {
+        for (path, content_type) in [("/client/outcry.js", "text/javascript"), ("/lots/lot-7", "text/html")] {
+            let response = get(path, "\"old\"").await;
+            assert_eq!(response.status(), 200);
+            assert!(response.headers()[header::CONTENT_TYPE].to_str().unwrap().starts_with(content_type));
+            assert_eq!(get(path, response.headers()[header::ETAG].to_str().unwrap()).await.status(), 304);
+        }
+    }
+
+    #[tokio::test]
+    async fn nothing_else_is_served() {
+        for path in ["/client/package.json", "/client/../build.rs", "/client/..%2Fpages%2Flot%2Fmain.js", "/pages/lot"]
+        {
+            assert_eq!(get(path, "\"old\"").await.status(), 404, "{path}");
+        }
     }
 }
