@@ -82,7 +82,7 @@ apt_unpack() {
         dpkg-deb --extract "$file" "$UNPACKED"
         rm "$file"
     done
-    for file in "$UNPACKED"/usr/{lib/postgresql/*/bin/*,bin/redis-server,bin/curl,sbin/nginx,lib/chromium/chromium}; do
+    for file in "$UNPACKED"/usr/{lib/postgresql/*/bin/*,bin/{redis-server,redis-cli,curl,ps},sbin/nginx,lib/chromium/chromium} "$UNPACKED"/bin/ps; do
         if [ -x "$file" ]; then wrap_unpacked "$file"; fi
     done
 }

@@ -18,6 +18,7 @@ has_clippy() { cargo clippy --version &>/dev/null; }
 has_redis() { [ "$(redis_major)" -ge 6 ]; }
 has_redis7() { [ "$(redis_major)" -ge 7 ]; }
 has_nginx() { have nginx; }
+has_ps() { have ps; }
 has_node() { have npm && [ "$(node -p 'parseInt(process.versions.node)' 2>/dev/null || echo 0)" -ge 20 ]; }
 has_chromium() { chromium_path >/dev/null; }
 
@@ -54,12 +55,13 @@ install_clippy() { rustup component add clippy; }
 install_postgres() { system_package postgresql postgresql@17; }
 install_redis() { system_package redis-server redis; }
 install_nginx() { system_package nginx nginx; }
+install_ps() { from_apt procps; }
 
 install_redis7() {
     if have apt-get && ! apt_offers redis-server 5:7; then
         conda_client >/dev/null || fail "the Cluster tests need Redis 7, and this system's is older." \
             "Put a newer redis-server on PATH, or install micromamba and run this again"
-        from_conda_forge 'redis-server>=7' redis-server
+        from_conda_forge 'redis-server>=7' redis-server redis-cli
     else
         install_redis
     fi

@@ -1,0 +1,175 @@
+//! Judges a report.
+
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use super::table::milliseconds;
+use super::{Audit, Report, grouped, rounded};
+
+/// A generator that runs this late is measuring itself.
+const MAX_GENERATOR_LAG_P99_MS: f64 = 50.0;
+const MAX_WORKER_BUSY: f64 = 0.9;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Passed,
+    Failed,
+    Inconclusive,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Inconclusive => "inconclusive",
+        }
+    }
+
+    pub fn exit_code(self) -> ExitCode {
+        match self {
+            Self::Passed => ExitCode::SUCCESS,
+            Self::Failed => ExitCode::FAILURE,
+            Self::Inconclusive => ExitCode::from(3),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub passed: bool,
+    pub claim: String,
+    pub found: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub checks: Vec<Check>,
+    /// Why the timings cannot be trusted.
+    pub inconclusive_because: Vec<String>,
+}
+
+impl From<&Audit> for Check {
+    fn from(audit: &Audit) -> Self {
+        let right = format!("{} of {}", grouped(audit.checked.saturating_sub(audit.wrong)), grouped(audit.checked));
+        let found = match &audit.example {
+            Some(example) => format!("{right}: {example}"),
+            None if audit.checked == 1 && audit.wrong == 0 => "yes".to_owned(),
+            None => right,
+        };
+        Self { passed: audit.wrong == 0, claim: audit.claim.clone(), found }
+    }
+}
+
+impl Report {
+    /// A wrong result fails whatever the generator did. A missed threshold fails only if the generator kept up.
+    pub fn judge(&self) -> Judgement {
+        let (results, thresholds, doubts) = (self.check_results(), self.check_thresholds(), self.doubts());
+        let any_failed = |checks: &[Check]| checks.iter().any(|check| !check.passed);
+        let verdict = if any_failed(&results) || doubts.is_empty() && any_failed(&thresholds) {
+            Verdict::Failed
+        } else if doubts.is_empty() {
+            Verdict::Passed
+        } else {
+            Verdict::Inconclusive
+        };
+        Judgement { verdict, checks: [results, thresholds].concat(), inconclusive_because: doubts }
+    }
+
+    fn of_watchers(&self, claim: &str, wrong: u64) -> Option<Check> {
+        let audit = Audit { checked: self.crowd.watchers, wrong, ..Audit::new(claim) };
+        (audit.checked > 0).then(|| Check::from(&audit))
+    }
+
+    fn check_results(&self) -> Vec<Check> {
+        let audits = self.audits.iter().filter(|audit| audit.checked > 0).map(Check::from);
+        audits.chain(self.of_watchers("watchers saw versions only rise", self.crowd.out_of_order)).collect()
+    }
+
+    fn check_thresholds(&self) -> Vec<Check> {
+        let (crowd, limits) = (&self.crowd, &self.limits);
+        let mut checks = Vec::from_iter(self.of_watchers("watchers ended on the last version", crowd.behind));
+        checks.extend(
+            self.of_watchers("watchers were connected at the end", crowd.watchers.saturating_sub(crowd.watching)),
+        );
+        let mut check = |passed, claim, found| checks.push(Check { passed, claim, found });
+        if crowd.watchers > 0 {
+            let dropped = crowd.dropped.total();
+            check(
+                dropped <= limits.max_dropped,
+                format!("dropped connections ≤ {}", limits.max_dropped),
+                grouped(dropped),
+            );
+        }
+        for (name, requests) in &self.requests {
+            let (errors, most) = (requests.error_percent(), limits.max_error_percent);
+            check(errors <= most, format!("{name}: errors ≤ {most}%"), format!("{}%", rounded(errors)));
+            let (rate, least) = (requests.accepted_per_second(), limits.min_accepted_per_second);
+            if least > 0.0 {
+                check(rate >= least, format!("{name}: accepted a second ≥ {least}"), rounded(rate));
+            } else if requests.planned > 0 && requests.accepted == 0 {
+                check(false, format!("{name}: some were accepted"), "none".to_owned());
+            }
+        }
+        for limit in &limits.latencies {
+            if let Some(found) = self.latencies.get(&limit.name).map(|latency| latency.ms_at(limit.percentile)) {
+                let claim = format!("{} ≤ {}", limit.label(), milliseconds(limit.max_ms));
+                check(found <= limit.max_ms, claim, milliseconds(found));
+            }
+        }
+        checks
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        let mut doubts = self.doubts.clone();
+        if self.interrupted {
+            doubts.push("the run was interrupted".to_owned());
+        }
+        for (name, verb) in [("generator_send_lag", "sent requests"), ("generator_read_lag", "read its sockets")] {
+            let lag = self.latencies.get(name).map_or(0.0, |lag| lag.ms_at(99.0));
+            if lag > MAX_GENERATOR_LAG_P99_MS {
+                doubts.push(format!("the generator was saturated: it {verb} {} late at p99", milliseconds(lag)));
+            }
+        }
+        if self.crowd.busiest_worker > MAX_WORKER_BUSY {
+            let busy = 100.0 * self.crowd.busiest_worker;
+            doubts.push(format!("the generator was saturated: a crowd process was {busy:.0}% busy"));
+        }
+        let local_errors = self.crowd.local_errors.iter();
+        doubts.extend(local_errors.map(|(cause, _)| format!("the generator could not connect: {cause}")));
+        let unaccounted = self.requests.iter().filter(|(_, requests)| requests.planned != requests.accounted_for());
+        doubts.extend(unaccounted.map(|(name, _)| format!("{name}: the outcomes do not add up to what was planned")));
+        doubts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure::Latency;
+    use crate::report::Limits;
+
+    fn verdict(answer_ms: u64, lag_ms: u64, out_of_order: u64) -> Verdict {
+        let limits = Limits::default().with_latency("bid_answer", 99.0, 100.0);
+        let mut report = Report::new("auction", "run", String::new(), &(), limits);
+        (report.crowd.watchers, report.crowd.watching, report.crowd.out_of_order) = (5, 5, out_of_order);
+        for (name, ms) in [("bid_answer", answer_ms), ("generator_send_lag", lag_ms)] {
+            let mut latency = Latency::default();
+            latency.record(ms * 1000);
+            report.latencies.add(name, &latency);
+        }
+        report.judge().verdict
+    }
+
+    #[test]
+    fn a_saturated_generator_proves_nothing_about_speed_but_can_prove_a_wrong_result() {
+        assert_eq!(verdict(10, 1, 0), Verdict::Passed);
+        assert_eq!(verdict(500, 1, 0), Verdict::Failed);
+        assert_eq!(verdict(10, 400, 0), Verdict::Inconclusive);
+        assert_eq!(verdict(500, 400, 0), Verdict::Inconclusive);
+        assert_eq!(verdict(10, 400, 1), Verdict::Failed);
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests the tester, against a server whose faults are known. Only lower bounds are asserted.
+
+mod known_faults;
+mod toy_server;
