@@ -22,7 +22,6 @@ pub(super) struct Connection {
     pub told_to_move: bool,
     pub in_prompt: bool,
     pub in_joining: bool,
-    pub in_resting: bool,
 }
 
 impl Connection {
@@ -37,7 +36,6 @@ impl Connection {
             told_to_move: false,
             in_prompt: false,
             in_joining: false,
-            in_resting: false,
         }
     }
 

@@ -60,29 +60,31 @@ impl Flow {
             return (connection.quiet_ms(now) >= self.timing.stall_ms).then_some(Due::Stalled(id));
         }
         let newest = |follow: &Follow| self.topics[follow.topic.0 as usize].revision;
-        let (mut changed, mut urgent) = (false, false);
-        for follow in &connection.follows {
-            if let Some(Carried::Change { urgent: this_is_urgent, .. }) = Carried::owed(follow, newest(follow)) {
-                changed = true;
-                urgent |= this_is_urgent;
-            }
-        }
-
-        let send_changes = changed && (urgent || now >= connection.rest_until);
-        if send_changes {
-            let rest = if urgent { URGENT_REST_MS } else { REST_MS };
-            connection.rest_until = (now + rest + REST_MARGIN_MS).next_multiple_of(REST_GRID_MS);
-        } else if changed && !std::mem::replace(&mut connection.in_resting, true) {
-            self.resting.entry(connection.rest_until).or_default().push_back(id);
-        }
+        let missed_urgent = |follow: &Follow| {
+            matches!(Carried::owed(follow, newest(follow)), Some(Carried::Change { urgent: true, .. }))
+        };
+        let send_changes = now >= connection.rest_until || connection.follows.iter().any(missed_urgent);
 
         carried.clear();
+        // The rest that the connection's changes call for, if it has any.
+        let mut rest_ms = None;
         for follow in &mut connection.follows {
             let revision = newest(follow);
-            let sendable = |owed: &Carried| send_changes || matches!(owed, Carried::Snapshot(_));
-            if let Some(owed) = Carried::owed(follow, revision).filter(sendable) {
-                follow.sent = revision.rank;
-                carried.push(owed);
+            let Some(owed) = Carried::owed(follow, revision) else { continue };
+            if let Carried::Change { urgent, .. } = owed {
+                rest_ms = rest_ms.max(Some(if urgent { URGENT_REST_MS } else { REST_MS }));
+                if !send_changes {
+                    continue;
+                }
+            }
+            follow.sent = revision.rank;
+            carried.push(owed);
+        }
+        if let Some(rest_ms) = rest_ms {
+            if send_changes {
+                connection.rest_until = (now + rest_ms + REST_MARGIN_MS).next_multiple_of(REST_GRID_MS);
+            } else if !std::mem::replace(&mut self.in_resting[id.0 as usize], true) {
+                self.resting.entry(connection.rest_until).or_default().push_back(id);
             }
         }
 

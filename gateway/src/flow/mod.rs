@@ -52,10 +52,11 @@ pub struct Flow {
     joining: VecDeque<ConnectionId>,
     /// Resting connections that have a change to send, by the end of their rest.
     resting: BTreeMap<Millis, VecDeque<ConnectionId>>,
+    /// Whether each connection is listed there. Kept apart, a sweep over a busy lot stays in the processor's cache.
+    in_resting: Vec<bool>,
     /// The connections with a lower id than this are still to be called.
     roll_call_left: u32,
     next_roll_call: Millis,
-    id_ceiling: u32,
     live: bool,
     draining: bool,
 }
@@ -70,9 +71,9 @@ impl Flow {
             prompt: VecDeque::new(),
             joining: VecDeque::new(),
             resting: BTreeMap::new(),
+            in_resting: Vec::new(),
             roll_call_left: 0,
             next_roll_call: 0,
-            id_ceiling: 0,
             live: false,
             draining: false,
         }
@@ -85,7 +86,8 @@ impl Flow {
     /// Adds a connection, which is owed a greeting that tells it [`Flow::is_live`].
     pub fn open(&mut self, now: Millis) -> ConnectionId {
         let id = ConnectionId(self.connections.insert(Connection::new(now, self.live)) as u32);
-        self.id_ceiling = self.id_ceiling.max(id.0 + 1);
+        self.in_resting.resize(self.in_resting.len().max(id.0 as usize + 1), false);
+        self.in_resting[id.0 as usize] = false;
         self.enqueue_joining(id);
         id
     }
@@ -226,7 +228,8 @@ impl Flow {
                 if ended.get().is_empty() {
                     ended.remove();
                 }
-                Some(leave(id, |connection| &mut connection.in_resting))
+                self.in_resting[id.0 as usize] = false;
+                Some(id)
             }
             Lane::RollCall => {
                 self.roll_call_left = self.roll_call_left.checked_sub(1)?;
@@ -235,14 +238,14 @@ impl Flow {
             Lane::Sweep(topic) => {
                 let topic = self.topics.get_mut(topic.0 as usize)?;
                 // On a busy lot nearly every watcher already waits for its rest to end, and only urgency moves it.
-                let wanted = |id: &ConnectionId| priority == Priority::Urgent || !connections[id.0 as usize].in_resting;
+                let wanted = |id: &ConnectionId| priority == Priority::Urgent || !self.in_resting[id.0 as usize];
                 std::iter::from_fn(|| topic.next_watcher(priority)).find(wanted)
             }
         }
     }
 
     fn call_roll(&mut self, priority: Priority) {
-        self.roll_call_left = self.id_ceiling;
+        self.roll_call_left = self.in_resting.len() as u32;
         self.lanes.add(Lane::RollCall, priority);
     }
 
