@@ -1,0 +1,106 @@
+//! Benchmarks Outcry beside its peers, in one run and with the same crowd. `scripts/compare` sets it up.
+
+mod bare;
+mod bids;
+mod chart;
+mod publisher;
+mod push;
+mod server;
+mod table;
+mod workloads;
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use anyhow::Context;
+use chart::Panel;
+use clap::Parser;
+use server::Contender;
+use table::Table;
+use workloads::{CONTESTS, CORES, Contest, EXTENSION, MEMORY};
+
+#[derive(Parser)]
+struct Options {
+    /// What to run [default: all]
+    #[arg(value_parser = [CONTESTS.map(|contest| contest.name).as_slice(), &["bids"]].concat())]
+    workloads: Vec<String>,
+
+    /// The servers to run [default: all]
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Contender>,
+
+    /// Runs of each server, taken in turns
+    #[arg(long, default_value_t = 3)]
+    repeats: u32,
+
+    /// Measured time of each run
+    #[arg(long, default_value_t = 6.0)]
+    seconds: f64,
+
+    /// Where to draw the chart of `hot` and `write`
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+
+    #[arg(long, hide = true)]
+    serve_bare: Option<u16>,
+}
+
+impl Options {
+    fn wants(&self, workload: &str) -> bool {
+        self.workloads.is_empty() || self.workloads.iter().any(|wanted| wanted == workload)
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    let options = Options::parse();
+    outcry_shared::service::open_files::raise_limit();
+    if let Some(port) = options.serve_bare {
+        return bare::serve(port);
+    }
+    let outcry = std::env::current_exe()?.with_file_name("outcry");
+    println!(
+        "{}; median (least–greatest) of {} runs.\n",
+        outcry_loadtest::measure::usage::describe_machine(),
+        options.repeats
+    );
+    if options.wants("bids") {
+        println!("{}", bids::compare(&outcry, options.repeats, options.seconds).await?);
+    }
+    let mut tables = BTreeMap::new();
+    for contest in CONTESTS.iter().filter(|contest| options.wants(contest.name)) {
+        let table = hold(contest, &options, &outcry).await?;
+        println!("{table}");
+        tables.insert(contest.name, table);
+    }
+    if let Some(path) = &options.chart {
+        std::fs::write(path, draw(&tables)?)?;
+    }
+    Ok(())
+}
+
+async fn hold(contest: &Contest, options: &Options, outcry: &std::path::Path) -> anyhow::Result<Table> {
+    let mut table = Table::new(contest.title);
+    for repeat in 1..=options.repeats {
+        for &contender in contest.contenders.iter().filter(|it| options.only.is_empty() || options.only.contains(it)) {
+            eprintln!("{}: {}, run {repeat}", contest.name, contender.name());
+            let measured = push::run(contender, contest.workload, options.seconds, outcry).await?;
+            for column in contest.columns {
+                (column.read)(&measured).into_iter().for_each(|value| table.add(contender.name(), column.name, value));
+            }
+        }
+    }
+    Ok(table)
+}
+
+fn draw(tables: &BTreeMap<&str, Table>) -> anyhow::Result<String> {
+    let panel = |workload, column, title, note| {
+        let mut bars = tables.get(workload).context("the chart needs `hot` and `write`")?.medians(column);
+        bars.retain(|(name, _)| ![Contender::OutcrySend.name(), Contender::Bare.name()].contains(name));
+        anyhow::Ok(Panel { title, note, bars })
+    };
+    Ok(chart::draw(&[
+        panel("hot", CORES.name, "CPU, in cores", "4,000 watchers, 30 bids a second")?,
+        panel("write", MEMORY.name, "Process memory a watcher, in bytes", "19,000 watchers")?,
+        panel("write", EXTENSION.name, "An extension's delay, p99, in ms", "while 19,000 others are written to")?,
+    ]))
+}

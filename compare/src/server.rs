@@ -1,0 +1,112 @@
+//! Starts each push server on a core of its own, and says how its watchers talk to it.
+
+use std::{net::SocketAddr, path::Path, process::Command};
+
+use outcry_loadtest::{crowd::Dialect, site::cores};
+use outcry_local::{Port, Process, Redis, Signal, find_program};
+use tempfile::TempDir;
+
+const SERVER_CORE: usize = 0;
+
+/// The crowd, the publisher and Outcry's Redis share it.
+const CROWD_CORE: usize = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Contender {
+    Outcry,
+    OutcrySend,
+    Bun,
+    BunTick,
+    Nchan,
+    Nats,
+    Bare,
+}
+
+impl Contender {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Outcry => "Outcry",
+            Self::OutcrySend => "Outcry, no io_uring",
+            Self::Bun => "Bun",
+            Self::BunTick => "Bun + tick",
+            Self::Nchan => "Nchan",
+            Self::Nats => "NATS",
+            Self::Bare => "Bare send()",
+        }
+    }
+
+    pub fn is_outcry(self) -> bool {
+        matches!(self, Self::Outcry | Self::OutcrySend)
+    }
+
+    pub fn dialect(self) -> Dialect {
+        let path = "/watch/{ids}".to_owned();
+        let plain =
+            Dialect { websocket_path: path.clone(), sse_path: path, sends_snapshots: false, ..Dialect::outcry() };
+        match self {
+            Self::Outcry | Self::OutcrySend => Dialect::outcry(),
+            Self::Nats => Dialect {
+                greeting: Some(NATS_GREETING.to_owned()),
+                subscribe: Some("SUB {id} {id}\r\n".to_owned()),
+                keep_alive: Some(("PING".to_owned(), "PONG\r\n".to_owned())),
+                ..plain
+            },
+            _ => plain,
+        }
+    }
+}
+
+pub const NATS_GREETING: &str = "CONNECT {\"verbose\":false}\r\n";
+
+pub struct Server {
+    pub process: Process,
+    pub redis: Option<Redis>,
+    port: Port,
+    _folder: TempDir,
+}
+
+impl Server {
+    pub async fn start(contender: Contender, outcry: &Path) -> anyhow::Result<Self> {
+        let (folder, port) = (tempfile::tempdir()?, Port::reserve()?);
+        cores::pin(&[CROWD_CORE])?;
+        let redis = if contender.is_outcry() { Some(Redis::start().await?) } else { None };
+        let (address, number) = (port.address(), port.number().to_string());
+        let file = |name: &str, text: &str| {
+            let path = folder.path().join(name);
+            std::fs::write(&path, text.replace("{port}", &number)).map(|()| path)
+        };
+        let mut command = Command::new(match contender {
+            Contender::Outcry | Contender::OutcrySend => outcry.to_owned(),
+            Contender::Bun | Contender::BunTick => find_program("bun")?,
+            Contender::Nchan => find_program("nginx")?,
+            Contender::Nats => find_program("nats-server")?,
+            Contender::Bare => std::env::current_exe()?,
+        });
+        match contender {
+            Contender::Outcry | Contender::OutcrySend => command
+                .args(["gateway", "--listen", &address.to_string(), "--admin-listen", "127.0.0.1:0"])
+                .args(["--drain-seconds", "0"])
+                .args((contender == Contender::OutcrySend).then_some("--no-io-uring"))
+                .envs(redis.iter().map(|redis| ("OUTCRY_REDIS_URL", redis.url()))),
+            Contender::Bun | Contender::BunTick => command
+                .arg(file("bun.js", include_str!("../peers/bun.js"))?)
+                .envs([("PORT", &*number), ("NODE_ENV", "production"), ("DO_NOT_TRACK", "1")])
+                .envs((contender == Contender::BunTick).then_some(("TICK_MS", "500"))),
+            Contender::Nchan => {
+                command.args(["-p", ".", "-c"]).arg(file("nginx.conf", include_str!("../peers/nchan.conf"))?)
+            }
+            Contender::Nats => command.arg("-c").arg(file("nats.conf", include_str!("../peers/nats.conf"))?),
+            Contender::Bare => command.args(["--serve-bare", &number]),
+        };
+        let mut process = Process::new(folder.path().join("log"), Signal::TERM, None)?;
+        cores::pin(&[SERVER_CORE])?;
+        process.spawn(command.current_dir(&folder))?;
+        cores::pin(&[CROWD_CORE])?;
+        process.wait_until(|| async { tokio::net::TcpStream::connect(address).await.is_ok() }).await?;
+        Ok(Self { process, redis, port, _folder: folder })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.port.address()
+    }
+}
