@@ -1,0 +1,48 @@
+//! Reads the fleet's books: through the API, but for the bids, whose maxima it rightly shows to nobody.
+
+use std::collections::BTreeMap;
+
+use anyhow::ensure;
+use outcry_stripe::stand_in::Ledger;
+use reqwest::Method;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, from_value};
+use tokio_postgres::Client;
+
+use crate::{
+    audit::evidence::{Books, State, StoredBid},
+    load::api::Api,
+};
+
+const BIDS: &str = "SELECT auction_id, buyer, maximum, version, floor(extract(epoch FROM at) * 1000)::bigint
+    FROM bids ORDER BY entry";
+/// A bid's extension is part of the bid's row, and no member of staff extends a lot in a round.
+const OUTAGE_EXTENSIONS: &str = "SELECT data FROM audit_log WHERE type = 'auction.extended'";
+
+pub async fn books(api: &Api, database: &Client, ledger: impl FnOnce() -> Ledger) -> anyhow::Result<Books> {
+    let auctions =
+        list::<State>(api, "/v1/auctions").await?.into_iter().map(|state| (state.id.clone(), state)).collect();
+    let orders = list(api, "/v1/orders").await?;
+    let mut sales = BTreeMap::new();
+    for state in list::<State>(api, "/v1/sales").await? {
+        let stock = api.as_staff(Method::GET, &format!("/v1/sales/{}/stock", state.id), None).await?;
+        sales.insert(state.id.clone(), (state, from_value(stock)?));
+    }
+    let bids = database.query(BIDS, &[]).await?.into_iter().map(|row| StoredBid {
+        auction: row.get(0),
+        buyer: row.get(1),
+        amount: row.get(2),
+        version: row.get::<_, i64>(3).unsigned_abs(),
+        at: row.get(4),
+    });
+    let extensions = database.query(OUTAGE_EXTENSIONS, &[]).await?;
+    let outage_extensions = extensions.iter().map(|row| serde_json::from_str(row.get(0))).collect::<Result<_, _>>()?;
+    let ledger = ledger();
+    ensure!(ledger.dropped == 0, "the stand-in has forgotten {} charges: run a shorter round", ledger.dropped);
+    let charges = ledger.charges.into_iter().map(|charge| (charge.order, charge.amount)).collect();
+    Ok(Books { auctions, sales, bids: bids.collect(), outage_extensions, orders, charges })
+}
+
+async fn list<T: DeserializeOwned>(api: &Api, path: &str) -> anyhow::Result<Vec<T>> {
+    Ok(from_value(Value::Array(api.list(path).await?))?)
+}

@@ -1,0 +1,109 @@
+//! A patient client of the bid API: it repeats a request until it has a definite answer.
+
+use std::{net::SocketAddr, time::Duration};
+
+use anyhow::{bail, ensure};
+use outcry_shared::service::{
+    http,
+    tokens::{Claims, Role, TokenOptions},
+};
+use reqwest::{Method, RequestBuilder, StatusCode};
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+
+/// Over nginx's two tries at a bid.
+const ATTEMPT_DEADLINE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(180);
+const TOKEN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+pub struct Api {
+    pub address: SocketAddr,
+    pub client: reqwest::Client,
+    keys: TokenOptions,
+}
+
+pub struct Answer {
+    pub status: StatusCode,
+    pub body: Value,
+}
+
+impl Api {
+    pub fn new(address: SocketAddr, secret: &str) -> anyhow::Result<Self> {
+        Ok(Self { address, client: http::client().no_proxy().build()?, keys: TokenOptions::with_secret(secret) })
+    }
+
+    pub fn token(&self, subject: &str, roles: &[Role]) -> anyhow::Result<String> {
+        self.keys.sign(&Claims::new(subject, roles, TOKEN_LIFETIME))
+    }
+
+    /// A request that is safe to repeat and must succeed.
+    pub async fn as_staff(&self, method: Method, path: &str, body: Option<Value>) -> anyhow::Result<Value> {
+        let request = self.request(method, path).bearer_auth(self.token("staff", &[Role::Seller, Role::Admin])?);
+        let Answer { status, body } = insist(body.iter().fold(request, RequestBuilder::json)).await?;
+        ensure!(status.is_success(), "{path} answered {status} {body}");
+        Ok(body)
+    }
+
+    /// With `twice`, the first answer is thrown away, as if it were lost.
+    pub async fn as_buyer(
+        &self,
+        buyer: &str,
+        path: &str,
+        key: &str,
+        body: Value,
+        twice: bool,
+    ) -> anyhow::Result<Answer> {
+        let token = self.token(buyer, &[Role::Buyer])?;
+        let request =
+            || self.request(Method::POST, path).bearer_auth(&token).header("idempotency-key", key).json(&body);
+        if twice {
+            insist(request()).await?;
+        }
+        insist(request()).await
+    }
+
+    /// Every page of a list.
+    pub async fn list(&self, path: &str) -> anyhow::Result<Vec<Value>> {
+        let (mut items, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let page = self.as_staff(Method::GET, &format!("{path}?limit=1000{cursor}"), None).await?;
+            items.extend(page["items"].as_array().into_iter().flatten().cloned());
+            let Some(next) = page["next"].as_str() else { return Ok(items) };
+            cursor = format!("&cursor={next}");
+        }
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("http://{}{path}", self.address)).timeout(ATTEMPT_DEADLINE)
+    }
+}
+
+impl Answer {
+    /// The body of a success, or the code of a refusal.
+    pub fn outcome(&self) -> Result<&Value, String> {
+        self.status.is_success().then_some(&self.body).ok_or_else(|| text(&self.body["code"]))
+    }
+}
+
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+async fn insist(request: RequestBuilder) -> anyhow::Result<Answer> {
+    let began = Instant::now();
+    loop {
+        let attempt = async {
+            let response = request.try_clone().expect("the body is not a stream").send().await?;
+            reqwest::Result::Ok(Answer { status: response.status(), body: response.json().await? })
+        };
+        let trouble = match attempt.await {
+            Ok(answer) if !answer.status.is_server_error() && answer.status != 429 => return Ok(answer),
+            Ok(answer) => format!("{} {}", answer.status, answer.body),
+            Err(error) => format!("{error:?}"),
+        };
+        if began.elapsed() > PATIENCE {
+            bail!("no definite answer in {PATIENCE:?}; the last was {trouble}");
+        }
+        sleep((began.elapsed() / 2).clamp(Duration::from_millis(200), Duration::from_secs(2))).await;
+    }
+}

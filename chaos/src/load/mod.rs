@@ -1,0 +1,104 @@
+//! The sellers, buyers, watchers and webhook receiver, who all write down what they are told.
+
+pub mod api;
+mod bidders;
+mod flash_sales;
+mod lots;
+mod stream;
+mod watcher;
+mod webhooks;
+
+use std::{sync::Arc, time::Duration};
+
+use api::Api;
+use parking_lot::Mutex;
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use reqwest::Method;
+use serde_json::json;
+use tokio::time::{Interval, MissedTickBehavior};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{Options, audit::evidence::Clients};
+
+const BUYERS: u32 = 60;
+
+pub struct Load {
+    pub api: Api,
+    pub record: Mutex<Clients>,
+    /// Requests that never got a definite answer, or a staff request that was refused.
+    pub failures: Mutex<Vec<String>>,
+    market: Mutex<lots::Market>,
+    /// Ends selling, bidding and buying.
+    closing: CancellationToken,
+    requests: TaskTracker,
+    /// Ends the watchers and the webhook receiver too.
+    pub ended: CancellationToken,
+}
+
+impl Load {
+    /// Returns once there are lots to bid on, and leaves the load running.
+    pub async fn start(api: Api, options: &Options) -> anyhow::Result<Arc<Self>> {
+        let ended = CancellationToken::new();
+        let (record, failures, market) = Default::default();
+        let load = Arc::new(Self {
+            api,
+            record,
+            failures,
+            market,
+            closing: ended.child_token(),
+            requests: TaskTracker::new(),
+            ended,
+        });
+        webhooks::receive(&load).await?;
+        for buyer in (0..BUYERS).map(buyer_name) {
+            let card = json!({ "customer": "cus_chaos", "payment_method": "pm_card_visa" });
+            load.api.as_staff(Method::PUT, &format!("/v1/buyers/{buyer}/payment-method"), Some(card)).await?;
+        }
+
+        let mut seeds = StdRng::seed_from_u64(options.seed);
+        let mut dice = || StdRng::from_rng(&mut seeds);
+        let span = Duration::from_secs(options.seconds);
+        lots::open(&load, span, dice()).await?;
+        load.until_closing(bidders::bid(load.clone(), options.bids_per_second, dice()));
+        load.until_closing(flash_sales::hold(load.clone(), dice()));
+        for number in 0..options.watchers {
+            tokio::spawn(load.ended.clone().run_until_cancelled_owned(watcher::watch(load.clone(), number, dice())));
+        }
+        Ok(load)
+    }
+
+    /// Starts no more requests, and waits for the answers to those that were sent.
+    pub async fn close(&self) {
+        self.closing.cancel();
+        self.requests.close();
+        self.requests.wait().await;
+    }
+
+    fn until_closing(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.requests.spawn(self.closing.clone().run_until_cancelled_owned(work));
+    }
+
+    /// Runs a request to its end, however long the fleet takes to answer.
+    fn send(self: &Arc<Self>, request: impl Future<Output = anyhow::Result<()>> + Send + 'static) {
+        let load = self.clone();
+        self.requests.spawn(self.ended.clone().run_until_cancelled_owned(async move {
+            if let Err(error) = request.await {
+                load.failures.lock().push(format!("{error:#}"));
+            }
+        }));
+    }
+}
+
+fn buyer_name(number: u32) -> String {
+    format!("buyer-{number}")
+}
+
+fn any_buyer(dice: &mut StdRng) -> String {
+    buyer_name(dice.random_range(0..BUYERS))
+}
+
+fn every(period: Duration) -> Interval {
+    let mut ticks = tokio::time::interval(period);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
+    ticks
+}

@@ -1,0 +1,111 @@
+# The whole fleet on one machine. docs/operations.md says how to make .env and the certificate.
+name: outcry
+
+x-server: &server
+  image: outcry:0.1.0
+  pull_policy: never
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  # Over a gateway's drain of 20 seconds.
+  stop_grace_period: 30s
+  ulimits: { nofile: 200000 }
+
+x-environment: &environment
+  OUTCRY_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379
+  OUTCRY_JWT_SECRET: ${OUTCRY_JWT_SECRET:?set it in .env}
+
+x-bid-api: &bid-api
+  <<: *server
+  command: [bid-api]
+  depends_on:
+    postgres: { condition: service_healthy }
+    redis: { condition: service_started }
+  environment:
+    <<: *environment
+    OUTCRY_LISTEN: 0.0.0.0:8081
+    OUTCRY_ADMIN_LISTEN: 0.0.0.0:9091
+    OUTCRY_DATABASE_URL: postgres://outcry:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/outcry
+    # Passed on only if it is set.
+    OUTCRY_STRIPE_KEY:
+    # Half of the account's limit each.
+    OUTCRY_STRIPE_RATE_LIMIT: "50"
+
+x-gateway: &gateway
+  <<: *server
+  command: [gateway]
+  depends_on: [redis]
+  sysctls: { net.core.somaxconn: 65535 }
+  environment:
+    <<: *environment
+    OUTCRY_LISTEN: 0.0.0.0:8080
+    OUTCRY_ADMIN_LISTEN: 0.0.0.0:9090
+    OUTCRY_API_URL: http://proxy:8000
+    OUTCRY_TRUSTED_PROXY: 172.30.8.2
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    shm_size: 256m
+    environment:
+      POSTGRES_USER: outcry
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      # Over TCP, which the image's first, temporary server does not listen on.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=outcry]
+      interval: 2s
+      retries: 60
+
+  # Nothing is saved: the bid APIs refill an empty Redis from Postgres.
+  redis:
+    image: redis:7.2
+    restart: unless-stopped
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
+
+  # nginx looks a name up once, so each server keeps its address when its container is replaced.
+  bid-api-1:
+    <<: *bid-api
+    networks: { default: { ipv4_address: 172.30.8.11 } }
+  bid-api-2:
+    <<: *bid-api
+    networks: { default: { ipv4_address: 172.30.8.12 } }
+  gateway-1:
+    <<: *gateway
+    networks: { default: { ipv4_address: 172.30.8.21 } }
+  gateway-2:
+    <<: *gateway
+    networks: { default: { ipv4_address: 172.30.8.22 } }
+  gateway-3:
+    <<: *gateway
+    networks: { default: { ipv4_address: 172.30.8.23 } }
+
+  proxy:
+    image: nginx:1.28
+    restart: unless-stopped
+    command: [nginx, -p, /var/cache/nginx, -c, /etc/outcry/nginx/nginx.conf]
+    # The image's own signal waits for every watcher to leave.
+    stop_signal: SIGTERM
+    depends_on: [bid-api-1, bid-api-2, gateway-1, gateway-2, gateway-3]
+    volumes: ["./nginx:/etc/outcry/nginx:ro"]
+    ports: ["${HTTPS_ADDRESS:-127.0.0.1:8443}:8443"]
+    networks: { default: { ipv4_address: 172.30.8.2 } }
+    ulimits: { nofile: 200000 }
+    sysctls: { net.core.somaxconn: 65535, net.ipv4.ip_local_port_range: 10240 65535 }
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    volumes: ["./prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+    ports: ["127.0.0.1:9099:9090"]
+
+networks:
+  default:
+    ipam:
+      config: [{ subnet: 172.30.8.0/24, ip_range: 172.30.8.128/25 }]
+
+volumes:
+  postgres:
+  prometheus:

@@ -1,0 +1,235 @@
+# Each alert fires on its fault, and stays quiet on something like it that is no fault. A sample is a minute.
+rule_files: [alerts.yml]
+tests:
+  - name: OutcryNoBidApi fires
+    interval: 1m
+    input_series:
+      - { series: 'up{job="outcry-bid-api",instance="a"}', values: 0x30 }
+      - { series: 'up{job="outcry-bid-api",instance="b"}', values: 0x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryNoBidApi", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryNoBidApi is quiet
+    interval: 1m
+    input_series:
+      - { series: 'up{job="outcry-bid-api",instance="a"}', values: 0x30 }
+      - { series: 'up{job="outcry-bid-api",instance="b"}', values: 1x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryNoBidApi", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryNoGateway fires
+    interval: 1m
+    input_series:
+      - { series: 'up{job="outcry-gateway"}', values: 1 stale }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryNoGateway", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryNoGateway is quiet
+    interval: 1m
+    input_series:
+      - { series: 'up{job="outcry-gateway"}', values: 1x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryNoGateway", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryServerDown fires
+    interval: 1m
+    input_series:
+      - { series: 'up{job="outcry-gateway"}', values: 0x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryServerDown", alertstate="firing", job="outcry-gateway"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryServerDown is quiet
+    interval: 1m
+    input_series:
+      - { series: 'up{job="outcry-gateway"}', values: 1x7 0x3 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryServerDown", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryPricesNotLive fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_gateway_live', values: 0x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryPricesNotLive", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryPricesNotLive is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_gateway_live', values: 1x9 0 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryPricesNotLive", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryRedisUnreachable fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_redis_up', values: 0x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryRedisUnreachable", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryRedisUnreachable is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_redis_up', values: 1x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryRedisUnreachable", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryExtensionsLate fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="extension",le="0.1"}', values: 0+0x30 }
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="extension",le="2.5"}', values: 0+0x30 }
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="extension",le="10"}', values: 0+100x30 }
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="extension",le="+Inf"}', values: 0+100x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryExtensionsLate", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryExtensionsLate is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="extension",le="0.1"}', values: 0+100x30 }
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="extension",le="2.5"}', values: 0+100x30 }
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="extension",le="10"}', values: 0+100x30 }
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="extension",le="+Inf"}', values: 0+100x30 }
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="price",le="0.1"}', values: 0+0x30 }
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="price",le="2.5"}', values: 0+0x30 }
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="price",le="10"}', values: 0+100x30 }
+      - { series: 'outcry_gateway_delivery_lag_seconds_bucket{change="price",le="+Inf"}', values: 0+100x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryExtensionsLate", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryRefusingClients fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_refusals_total{reason="connections"}', values: 0+600x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryRefusingClients", alertstate="firing", reason="connections"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryRefusingClients is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_refusals_total{reason="draining"}', values: 0+600x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryRefusingClients", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryEventsDropped fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_gateway_events_dropped_total{reason="malformed"}', values: 0x5 1x25 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryEventsDropped", alertstate="firing", reason="malformed"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryEventsDropped is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_gateway_events_dropped_total{reason="malformed"}', values: 7x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryEventsDropped", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryBidsSlow fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_bid_seconds_bucket{le="0.1"}', values: 0+0x30 }
+      - { series: 'outcry_bid_seconds_bucket{le="2.5"}', values: 0+0x30 }
+      - { series: 'outcry_bid_seconds_bucket{le="10"}', values: 0+100x30 }
+      - { series: 'outcry_bid_seconds_bucket{le="+Inf"}', values: 0+100x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryBidsSlow", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryBidsSlow is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_bid_seconds_bucket{le="0.1"}', values: 0+100x30 }
+      - { series: 'outcry_bid_seconds_bucket{le="2.5"}', values: 0+100x30 }
+      - { series: 'outcry_bid_seconds_bucket{le="10"}', values: 0+100x30 }
+      - { series: 'outcry_bid_seconds_bucket{le="+Inf"}', values: 0+100x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryBidsSlow", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryClosesLate fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_close_delay_seconds_bucket{le="0.1"}', values: 0+0x30 }
+      - { series: 'outcry_close_delay_seconds_bucket{le="2.5"}', values: 0+0x30 }
+      - { series: 'outcry_close_delay_seconds_bucket{le="10"}', values: 0+100x30 }
+      - { series: 'outcry_close_delay_seconds_bucket{le="+Inf"}', values: 0+100x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryClosesLate", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryClosesLate is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_close_delay_seconds_bucket{le="0.1"}', values: 0+100x30 }
+      - { series: 'outcry_close_delay_seconds_bucket{le="2.5"}', values: 0+100x30 }
+      - { series: 'outcry_close_delay_seconds_bucket{le="10"}', values: 0+100x30 }
+      - { series: 'outcry_close_delay_seconds_bucket{le="+Inf"}', values: 0+100x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryClosesLate", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryJobFailing fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_job_failures_total{task="close"}', values: 0+60x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryJobFailing", alertstate="firing", task="close"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryJobFailing is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_job_failures_total{task="close"}', values: 0x8 5 5 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryJobFailing", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryInternalErrors fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_internal_errors_total', values: 0x5 1x25 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryInternalErrors", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryInternalErrors is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_internal_errors_total', values: 3x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryInternalErrors", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryLotsExtendedAfterOutage fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_outages_total', values: 0x5 1x25 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryLotsExtendedAfterOutage", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryLotsExtendedAfterOutage is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_outages_total', values: 1x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryLotsExtendedAfterOutage", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []

@@ -1,0 +1,83 @@
+# `page` means that bidders are being harmed now. A `ticket` can wait for the morning.
+groups:
+  - name: outcry
+    rules:
+      - alert: OutcryNoBidApi
+        expr: absent(up{job="outcry-bid-api"} == 1)
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: No bid API is running, so nobody can bid and nothing closes
+      - alert: OutcryNoGateway
+        expr: absent(up{job="outcry-gateway"} == 1)
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: No gateway is running, so no price moves
+      - alert: OutcryServerDown
+        expr: up{job=~"outcry-.+"} == 0
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: A server does not answer
+      - alert: OutcryPricesNotLive
+        expr: outcry_gateway_live == 0
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: A gateway has no source for its prices
+      - alert: OutcryRedisUnreachable
+        expr: outcry_redis_up == 0
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: A server cannot reach Redis; prices are slower, and private events and flash sales stop
+      - alert: OutcryExtensionsLate
+        expr: >-
+          histogram_quantile(0.99, sum by (le)
+          (rate(outcry_gateway_delivery_lag_seconds_bucket{change="extension"}[5m]))) > 1
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: Watchers hear of extensions over a second late; add gateways
+      - alert: OutcryRefusingClients
+        expr: >-
+          sum by (reason)
+          (rate(outcry_refusals_total{reason=~"connections|open_files|topics|overloaded"}[5m])) > 1
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: Servers are turning clients away for lack of capacity
+      - alert: OutcryEventsDropped
+        expr: sum by (reason) (increase(outcry_gateway_events_dropped_total[10m])) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: Gateways are dropping events; their logs say which
+      - alert: OutcryBidsSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(outcry_bid_seconds_bucket[5m]))) > 0.5
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: One bid in a hundred waits over half a second; look at Postgres
+      - alert: OutcryClosesLate
+        expr: histogram_quantile(0.9, sum by (le) (rate(outcry_close_delay_seconds_bucket[5m]))) > 5
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: Auctions close over five seconds after their end
+      - alert: OutcryJobFailing
+        expr: sum by (task) (rate(outcry_job_failures_total[1m])) > 0
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: A background job keeps failing, most often because Postgres is away
+      - alert: OutcryInternalErrors
+        expr: sum(increase(outcry_internal_errors_total[10m])) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: A bid API answered 500; its log has the cause
+      - alert: OutcryLotsExtendedAfterOutage
+        expr: sum(increase(outcry_outages_total[30m])) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: Bidding was down for over 30 seconds, and soft-close lots were extended; check hard-close lots
