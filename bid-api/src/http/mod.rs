@@ -1,0 +1,30 @@
+//! Routes, and the shapes and status codes of their requests and answers.
+
+mod body;
+mod extract;
+mod list;
+mod lot_shapes;
+mod openapi;
+mod problems;
+mod rate_limit;
+mod routes;
+
+use std::sync::Arc;
+
+use axum::Router;
+use outcry_shared::service::http::Problem;
+pub use rate_limit::RateLimit;
+pub use routes::bids::answer_bid;
+
+use crate::app::App;
+
+pub fn router(app: Arc<App>) -> Router {
+    let (routes, description) = routes::all().split_for_parts();
+    let cors = app.options.cors.layer();
+    routes
+        .with_state(app)
+        .merge(openapi::router(&description))
+        .fallback(Problem::no_route)
+        .method_not_allowed_fallback(Problem::wrong_method)
+        .layer(cors)
+}

@@ -1,0 +1,141 @@
+//! Creating and reading auctions.
+
+use axum::{
+    Json,
+    extract::{Request, State},
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use outcry_shared::{
+    service::{http::Problem, tokens::Role},
+    wire::{AuctionStatus, Id, Timestamp},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::public;
+use crate::{
+    actions::create::{Created, Listing, create_lots},
+    http::{
+        body::{self, Object},
+        extract::{Api, Caller, Named, Query, reader},
+        list::{List, PageQuery, ViewQuery, commas},
+        lot_shapes::{AuctionOrState, LotView, NewAuction},
+    },
+    rules::{caller::require, refusal::Refusal},
+    store::Filter,
+};
+
+const MAX_LOTS: usize = 1000;
+
+/// Enough for that many lots, each with the most metadata there can be.
+const MAX_CATALOGUE_BYTES: usize = 16 * 1024 * 1024;
+
+#[derive(Serialize, ToSchema)]
+pub struct Time {
+    now: Timestamp,
+}
+
+/// Read the clock that bids go by
+#[utoipa::path(get, path = "/v1/time", tag = "auctions", responses((status = 200, description = "The time", body = Time)))]
+pub async fn time(State(app): Api) -> Result<impl IntoResponse, Problem> {
+    let now = reader(&app).await?.now().await?;
+    Ok(([(header::CACHE_CONTROL, "no-store")], Json(Time { now })))
+}
+
+/// One lot, or a list of up to 1,000.
+#[derive(ToSchema, Serialize)]
+#[serde(untagged)]
+pub enum Catalogue {
+    One(Box<LotView>),
+    Many(List<LotView>),
+}
+
+/// Create one lot, or a list of up to 1,000
+///
+/// A list is created whole or not at all. Needs the `seller` role.
+#[utoipa::path(
+    post, path = "/v1/auctions", tag = "auctions", security(("token" = [])),
+    request_body = NewAuction,
+    responses(
+        (status = 201, description = "Created", body = Catalogue),
+        (status = 200, description = "The same lots were already there", body = Catalogue),
+        (status = 409, description = "`id_taken`"),
+    )
+)]
+pub async fn create_auctions(State(app): Api, Caller(caller): Caller, request: Request) -> Result<Response, Problem> {
+    require(&caller, Role::Seller)?;
+    let json = body::read(request, MAX_CATALOGUE_BYTES).await?;
+    let is_list = json.starts_with(b"[");
+    let listings = if is_list {
+        listings(body::parse(&json)?)?
+    } else {
+        vec![body::parse::<Object<NewAuction>>(&json)?.0.into_listing()?]
+    };
+    let Created { value: lots, is_new, now } = create_lots(&app, &caller.subject, listings).await?;
+    let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
+    let location = [(header::LOCATION, format!("/v1/auctions/{}", lots[0].auction.id))];
+    let mut views: Vec<_> = lots.into_iter().map(|lot| LotView::new(lot, now)).collect();
+    Ok(if is_list {
+        (status, Json(Catalogue::Many(List::whole(views)))).into_response()
+    } else {
+        (status, location, Json(Catalogue::One(Box::new(views.remove(0))))).into_response()
+    })
+}
+
+fn listings(lots: Vec<Object<NewAuction>>) -> Result<Vec<Listing>, Refusal> {
+    Refusal::unless((1..=MAX_LOTS).contains(&lots.len()), "a list has from 1 to 1,000 lots")?;
+    let numbered = lots.into_iter().enumerate();
+    numbered
+        .map(|(at, lot)| lot.0.into_listing().map_err(|cause| Refusal::Invalid(format!("[{at}].{cause}"))))
+        .collect()
+}
+
+/// Read an auction
+#[utoipa::path(
+    get, path = "/v1/auctions/{id}", tag = "auctions", params(("id" = Id, Path), ViewQuery),
+    responses(
+        (status = 200, description = "The auction, with an `ETag`", body = AuctionOrState),
+        (status = 304, description = "It still has the tag in `If-None-Match`"),
+    )
+)]
+pub async fn read_auction(
+    State(app): Api,
+    Named(id): Named<Id>,
+    Query(ViewQuery { view }): Query<ViewQuery>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let (lot, now) = reader(&app).await?.lot(&id).await?.ok_or_else(|| Refusal::not_found("auction", &id))?;
+    Ok(public(&headers, &AuctionOrState::new(lot, view, now)))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct AuctionQuery {
+    /// Up to 1,000, with commas between. Unknown ids are left out.
+    #[serde(default, deserialize_with = "commas")]
+    #[param(explode = false)]
+    ids: Option<Vec<Id>>,
+    group: Option<Id>,
+    /// One or more, with commas between.
+    #[serde(default, deserialize_with = "commas")]
+    #[param(explode = false)]
+    status: Option<Vec<AuctionStatus>>,
+}
+
+/// List auctions, soonest end first
+#[utoipa::path(
+    get, path = "/v1/auctions", tag = "auctions", params(AuctionQuery, ViewQuery, PageQuery),
+    responses((status = 200, description = "A page", body = List<AuctionOrState>))
+)]
+pub async fn list_auctions(
+    State(app): Api,
+    Query(AuctionQuery { ids, group, status }): Query<AuctionQuery>,
+    Query(ViewQuery { view }): Query<ViewQuery>,
+    Query(page): Query<PageQuery>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let paging = page.paging()?;
+    let (page, now) = reader(&app).await?.list_lots(&Filter { ids, group, statuses: status }, paging).await?;
+    Ok(public(&headers, &List::of(page, |lot| AuctionOrState::new(lot, view, now))))
+}

@@ -1,0 +1,3 @@
+//! Speaking to Redis and to the receivers of webhooks.
+
+pub mod publish;

@@ -1,0 +1,18 @@
+//! What is allowed and what follows from it. These modules are handed the time and know no socket, SQL or runtime.
+
+pub mod auction;
+pub mod bidding;
+pub mod caller;
+pub mod digest;
+pub mod event;
+pub mod history;
+pub mod increment;
+pub mod order;
+pub mod refusal;
+pub mod retry;
+pub mod sale;
+pub mod soft_close;
+pub mod terms;
+
+#[cfg(test)]
+mod tests;

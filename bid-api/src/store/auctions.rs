@@ -1,0 +1,196 @@
+//! The `auctions` table.
+
+use std::collections::HashSet;
+
+use outcry_shared::wire::{Id, Money, Timestamp};
+use tokio_postgres::Row;
+
+use super::{
+    Changes, Connection, Lock, StoreError, Transaction,
+    sql::{Fields, Sql, sql},
+};
+use crate::rules::{
+    auction::{Auction, Bidder, Lead, Lot},
+    increment::{Increment, Tier},
+    soft_close::SoftClose,
+    terms::{Description, Terms},
+};
+
+/// Every column but the description.
+pub(super) const SELECT: &str = "
+    SELECT id, version, status, price, maximum, leader, leader_alias, bid_count, bidder_count, ends_at, latest_end,
+        history_from, seller, group_id, currency, starting_price, reserve_price, increment, bidding, on_grid, charge,
+        window_seconds, extend_seconds, cap_seconds, starts_at, listed_end
+    FROM auctions";
+
+/// The columns that a seller decides, and their values from the parameters that [`bind_listing`] binds.
+const LISTING: &str = "seller, group_id, currency, starting_price, reserve_price, bidding, on_grid, charge,
+    window_seconds, extend_seconds, cap_seconds, starts_at, listed_end, title, metadata";
+const LISTING_ROWS: &str = "
+    unnest($1::text[], $2::text[], $3::text[], $4::bigint[], $5::bigint[], $6::text[], $7::boolean[], $8::boolean[],
+        $9::integer[], $10::integer[], $11::integer[], $12::timestamptz[], $13::timestamptz[], $14::text[], $15::text[],
+        $16::text[], $17::text[], $18::bigint[], $19::text[], $20::timestamptz[])";
+
+pub(super) fn read(row: &Row) -> Auction {
+    let increment: Vec<i64> = row.field("increment");
+    let tiers = increment.chunks_exact(2).filter_map(|pair| Some(Tier { from: pair[0], step: Money::new(pair[1])? }));
+    let terms = Terms {
+        group: row.field("group_id"),
+        currency: row.field("currency"),
+        starting_price: row.field("starting_price"),
+        reserve_price: row.field("reserve_price"),
+        increment: Increment::tiered(tiers.collect()).expect("tiers were checked when they were stored"),
+        bidding: row.field("bidding"),
+        on_grid: row.field("on_grid"),
+        charge: row.field("charge"),
+        soft_close: SoftClose {
+            window_seconds: row.field("window_seconds"),
+            extend_seconds: row.field("extend_seconds"),
+            cap_seconds: row.field("cap_seconds"),
+        },
+        starts_at: row.field("starts_at"),
+        ends_at: row.field("listed_end"),
+    };
+    let lead = row.field::<Option<Money>>("maximum").map(|maximum| Lead {
+        bidder: Bidder { subject: row.field("leader"), alias: row.field("leader_alias") },
+        maximum,
+    });
+    Auction {
+        id: row.field("id"),
+        seller: row.field("seller"),
+        terms,
+        version: row.field("version"),
+        status: row.field("status"),
+        price: row.field("price"),
+        lead,
+        bid_count: row.field("bid_count"),
+        bidder_count: row.field("bidder_count"),
+        ends_at: row.field("ends_at"),
+        latest_end: row.field("latest_end"),
+        history_from: row.field("history_from"),
+    }
+}
+
+pub(super) fn read_lot(row: &Row) -> Lot {
+    Lot { auction: read(row), description: Description { title: row.field("title"), metadata: row.field("metadata") } }
+}
+
+pub(super) fn lock(ids: Vec<Id>, lock: Lock) -> Sql {
+    sql!(SELECT, ids).append(" WHERE id = ANY($1)").append(lock.clause())
+}
+
+/// `= ANY(ARRAY[…])` can use the primary key and no other kind of join, however small the table was when planned.
+pub(super) fn update(changed: &[(Auction, u64)]) -> Sql {
+    let auctions = || changed.iter().map(|(auction, _)| auction);
+    sql!(
+        "UPDATE auctions SET
+             version = CASE WHEN auctions.version = new.read_version THEN new.version ELSE refuse('stale_version') END,
+             status = new.status, price = new.price, maximum = new.maximum, leader = new.leader,
+             leader_alias = new.leader_alias, bid_count = new.bid_count, bidder_count = new.bidder_count,
+             ends_at = new.ends_at, latest_end = new.latest_end, history_from = new.history_from
+         FROM unnest($1::bigint[], $2::text[], $3::bigint[], $4::text[], $5::bigint[], $6::bigint[], $7::text[],
+                 $8::integer[], $9::bigint[], $10::integer[], $11::timestamptz[], $12::timestamptz[], $13::bigint[])
+             AS new (read_version, id, version, status, price, maximum, leader, leader_alias, bid_count, bidder_count,
+                 ends_at, latest_end, history_from)
+         WHERE auctions.id = ANY(ARRAY[new.id])"
+    )
+    .column(changed, |(_, read_version)| *read_version)
+    .column(auctions(), |auction| auction.id.clone())
+    .column(auctions(), |auction| auction.version)
+    .column(auctions(), |auction| auction.status)
+    .column(auctions(), |auction| auction.price)
+    .column(auctions(), |auction| auction.lead.as_ref().map(|lead| lead.maximum))
+    .column(auctions(), |auction| auction.leader().map(|leader| leader.subject.clone()))
+    .column(auctions(), |auction| auction.leader().map(|leader| leader.alias))
+    .column(auctions(), |auction| auction.bid_count)
+    .column(auctions(), |auction| auction.bidder_count)
+    .column(auctions(), |auction| auction.ends_at)
+    .column(auctions(), |auction| auction.latest_end)
+    .column(auctions(), |auction| auction.history_from)
+}
+
+/// The lots as a table named `new`.
+fn listing_rows() -> String {
+    format!("{LISTING_ROWS} AS new ({LISTING}, increment, id, version, status, latest_end)")
+}
+
+fn bind_listing(statement: String, lots: &[Lot]) -> Sql {
+    let auctions = || lots.iter().map(|lot| &lot.auction);
+    let terms = || auctions().map(|auction| &auction.terms);
+    // Arrays of unequal length cannot share a parameter, so each travels as its text.
+    let array_text = |terms: &Terms| {
+        let pairs = terms.increment.tiers().iter().map(|tier| format!("{},{}", tier.from, tier.step.get()));
+        format!("{{{}}}", pairs.collect::<Vec<_>>().join(","))
+    };
+    sql!(statement)
+        .column(auctions(), |auction| auction.seller.clone())
+        .column(terms(), |terms| terms.group.clone())
+        .column(terms(), |terms| terms.currency)
+        .column(terms(), |terms| terms.starting_price)
+        .column(terms(), |terms| terms.reserve_price)
+        .column(terms(), |terms| terms.bidding)
+        .column(terms(), |terms| terms.on_grid)
+        .column(terms(), |terms| terms.charge)
+        .column(terms(), |terms| terms.soft_close.window_seconds)
+        .column(terms(), |terms| terms.soft_close.extend_seconds)
+        .column(terms(), |terms| terms.soft_close.cap_seconds)
+        .column(terms(), |terms| terms.starts_at)
+        .column(terms(), |terms| terms.ends_at)
+        .column(lots, |lot| lot.description.title.clone())
+        .column(lots, |lot| lot.description.metadata.clone())
+        .column(terms(), array_text)
+        .column(auctions(), |auction| auction.id.clone())
+        .column(auctions(), |auction| auction.version)
+        .column(auctions(), |auction| auction.status)
+        .column(auctions(), |auction| auction.latest_end)
+}
+
+impl Changes {
+    /// Writes the lot's terms and description as well as its state.
+    pub fn relist(&mut self, lot: Lot, read_version: u64) {
+        let rows = listing_rows();
+        let relist = format!(
+            "UPDATE auctions SET ({LISTING}, increment) = (SELECT {LISTING}, increment::bigint[] FROM {rows})
+             WHERE id = $21"
+        );
+        self.statements.push(bind_listing(relist, std::slice::from_ref(&lot)).bind(&lot.auction.id));
+        self.update_auction(lot.auction, read_version);
+    }
+}
+
+impl Transaction {
+    /// Gives the ids that were free. Rows are numbered in the order given, and written in the order of their ids so
+    /// that two overlapping lists cannot deadlock.
+    pub async fn insert_lots(&self, lots: &[Lot]) -> Result<HashSet<Id>, StoreError> {
+        let rows = listing_rows();
+        let insert = format!(
+            "WITH numbered AS MATERIALIZED (SELECT *, nextval('list_order') AS no FROM {rows})
+             INSERT INTO auctions ({LISTING}, increment, id, version, status, latest_end, no, price, ends_at)
+             SELECT {LISTING}, increment::bigint[], id, version, status, latest_end, no, starting_price, listed_end
+             FROM numbered ORDER BY id ON CONFLICT (id) DO NOTHING RETURNING id"
+        );
+        Ok(self.rows(bind_listing(insert, lots)).await?.iter().map(|row| row.field("id")).collect())
+    }
+}
+
+impl Connection {
+    pub async fn auctions(&self, ids: Vec<Id>) -> Result<Vec<Auction>, StoreError> {
+        self.all(sql!(SELECT, ids).append(" WHERE id = ANY($1)"), read).await
+    }
+
+    pub async fn lots(&self, ids: Vec<Id>) -> Result<Vec<Lot>, StoreError> {
+        self.all(sql!("SELECT * FROM auctions WHERE id = ANY($1)", ids), read_lot).await
+    }
+
+    /// With the database's clock.
+    pub async fn lot(&self, id: &Id) -> Result<Option<(Lot, Timestamp)>, StoreError> {
+        let select = sql!("SELECT *, now() FROM auctions WHERE id = $1", *id);
+        self.first(select, |row| (read_lot(row), row.field("now"))).await
+    }
+
+    pub async fn lock_lot(self, id: &Id) -> Result<(Transaction, Option<Lot>), StoreError> {
+        let (transaction, [rows]) =
+            self.begin_with([sql!("SELECT * FROM auctions WHERE id = $1 FOR UPDATE", *id)]).await?;
+        Ok((transaction, rows.first().map(read_lot)))
+    }
+}

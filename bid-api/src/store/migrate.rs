@@ -1,0 +1,44 @@
+//! Brings the schema up to date. Any number of processes may start at once.
+
+use anyhow::{Context, ensure};
+
+use super::{
+    Connection,
+    sql::{Fields, sql},
+};
+use crate::rules::order::Installation;
+
+const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001_schema.sql")];
+
+/// The lock's number spells "outcry". Whoever loses it waits, then finds the work done.
+const BEGIN: &str = "
+    BEGIN; SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0;
+    SELECT pg_advisory_xact_lock(x'6f7574637279'::bigint);
+    SET LOCAL client_min_messages = warning;
+    CREATE TABLE IF NOT EXISTS outcry_migrations (
+        version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now()
+    )";
+
+impl Connection {
+    pub async fn migrate(mut self, has_provider: bool) -> anyhow::Result<Installation> {
+        self.in_transaction = true;
+        let client = self.client();
+        client.batch_execute(BEGIN).await.context("cannot start to migrate the database")?;
+        let newest = sql!("SELECT coalesce(max(version), 0) AS version FROM outcry_migrations");
+        let applied = self.rows(newest).await?[0].field::<u32>("version") as usize;
+        let known = MIGRATIONS.len();
+        ensure!(
+            applied <= known,
+            "the database has schema version {applied}, and this program knows only up to {known}: run a newer Outcry"
+        );
+        for (version, migration) in (1u32..).zip(MIGRATIONS).skip(applied) {
+            client.batch_execute(migration).await.with_context(|| format!("migration {version} failed"))?;
+            self.rows(sql!("INSERT INTO outcry_migrations (version) VALUES ($1)", version)).await?;
+            tracing::info!(version, "migrated the database");
+        }
+        let row = self.pipeline(&[sql!("SELECT id, first_version FROM installation"), sql!("COMMIT")]).await?;
+        self.in_transaction = false;
+        let row = &row[0][0];
+        Ok(Installation { id: row.field("id"), first_version: row.field("first_version"), has_provider })
+    }
+}

@@ -1,0 +1,75 @@
+//! All the SQL. Reads are methods of a [`Connection`]; writes are gathered in [`Changes`] and committed together.
+
+mod address;
+
+mod auctions;
+mod audit;
+mod bids;
+mod changes;
+mod closing;
+mod connection;
+mod error;
+mod keys;
+mod lists;
+mod migrate;
+mod news;
+mod orders;
+mod outbox;
+mod page;
+mod pool;
+mod sales;
+mod sql;
+mod tls;
+
+use std::sync::Arc;
+
+pub use address::DatabaseOptions;
+pub use bids::BidBatch;
+pub use changes::Changes;
+pub use closing::Due;
+pub use connection::{Connection, Lock, Transaction};
+pub use error::StoreError;
+pub use lists::Filter;
+pub use news::{Mailbox, News};
+pub use outbox::Stale;
+pub use page::{Direction, Page, Paging, Pair};
+pub use pool::Pool;
+
+/// Each kind of work has its own connections, so that none can starve another.
+pub struct Store {
+    /// The writer that commits batches of bids.
+    pub bids: Pool,
+    /// Bids that wait for a lot which someone else has locked.
+    pub contended_bids: Pool,
+    pub reads: Pool,
+    /// Purchases and what sellers and staff change.
+    pub writes: Pool,
+    /// The heartbeat, and opening and closing.
+    pub closer: Pool,
+    /// The relay, pruning and checks.
+    pub upkeep: Pool,
+    pub charges: Pool,
+    pub webhooks: Pool,
+    /// What this process has committed and not yet published.
+    pub mailbox: Arc<Mailbox>,
+}
+
+impl Store {
+    /// Connections are opened when first needed.
+    pub fn new(options: &DatabaseOptions) -> anyhow::Result<Self> {
+        let address = options.address()?;
+        let mailbox = Arc::new(Mailbox::default());
+        let pool = |name, size| Pool::new(name, size, &address, mailbox.clone());
+        Ok(Self {
+            bids: pool("bids", 1)?,
+            contended_bids: pool("contended_bids", 3)?,
+            reads: pool("reads", options.read_connections.into())?,
+            writes: pool("writes", 3)?,
+            closer: pool("closer", 2)?,
+            upkeep: pool("upkeep", 2)?,
+            charges: pool("charges", 3)?,
+            webhooks: pool("webhooks", 2)?,
+            mailbox,
+        })
+    }
+}

@@ -1,0 +1,148 @@
+//! Statements with their parameters, and how Outcry's types travel to and from columns.
+
+use std::{borrow::Cow, sync::Arc};
+
+use chrono::{DateTime, Utc};
+use outcry_shared::wire::{AuctionStatus, Currency, Id, Money, SaleStatus, Timestamp};
+use serde::de::{Deserialize, value::StringDeserializer};
+use tokio_postgres::{
+    Row,
+    types::{FromSqlOwned, ToSql},
+};
+
+use crate::rules::{
+    auction::Alias,
+    event::EventType,
+    history::{BidId, Effect},
+    order::{OrderStatus, json_name},
+    retry::Key,
+    terms::Bidding,
+};
+
+/// A statement's text never holds a caller's value, so there are only so many texts to prepare.
+pub(super) struct Sql {
+    pub text: Cow<'static, str>,
+    pub parameters: Vec<Box<dyn ToSql + Send + Sync>>,
+}
+
+impl Sql {
+    pub fn new(text: impl Into<Cow<'static, str>>) -> Self {
+        Self { text: text.into(), parameters: Vec::new() }
+    }
+
+    /// Binds the next parameter.
+    pub fn bind(mut self, value: &impl Stored) -> Self {
+        self.parameters.push(Box::new(value.to_column()));
+        self
+    }
+
+    /// Binds one column of many rows as an array, for `unnest`.
+    pub fn column<'a, R: 'a, T: Stored>(
+        mut self,
+        rows: impl IntoIterator<Item = &'a R>,
+        value: impl Fn(&'a R) -> T,
+    ) -> Self {
+        self.parameters.push(Box::new(rows.into_iter().map(|row| value(row).to_column()).collect::<Vec<_>>()));
+        self
+    }
+
+    pub fn append(mut self, text: &str) -> Self {
+        self.text.to_mut().push_str(text);
+        self
+    }
+
+    /// Appends `text` with `$?` standing for the value, if there is a value.
+    pub fn append_if(self, text: &str, value: &Option<impl Stored>) -> Self {
+        let Some(value) = value else { return self };
+        let placeholder = format!("${}", self.parameters.len() + 1);
+        self.append(&text.replace("$?", &placeholder)).bind(value)
+    }
+}
+
+/// `sql!("SELECT $1, $2", first, second)`
+macro_rules! sql {
+    ($text:expr $(, $parameter:expr)* $(,)?) => {
+        $crate::store::sql::Sql::new($text)$(.bind(&$parameter))*
+    };
+}
+pub(super) use sql;
+
+pub(super) trait Fields {
+    fn field<T: Stored>(&self, name: &str) -> T;
+}
+
+impl Fields for Row {
+    fn field<T: Stored>(&self, name: &str) -> T {
+        T::from_column(self.get(name))
+    }
+}
+
+pub(super) trait Stored {
+    type Column: ToSql + FromSqlOwned + Send + Sync + 'static;
+
+    fn to_column(&self) -> Self::Column;
+    fn from_column(column: Self::Column) -> Self;
+}
+
+impl<T: Stored> Stored for Option<T> {
+    type Column = Option<T::Column>;
+
+    fn to_column(&self) -> Self::Column {
+        self.as_ref().map(T::to_column)
+    }
+
+    fn from_column(column: Self::Column) -> Self {
+        column.map(T::from_column)
+    }
+}
+
+impl<T: Stored> Stored for Vec<T> {
+    type Column = Vec<T::Column>;
+
+    fn to_column(&self) -> Self::Column {
+        self.iter().map(T::to_column).collect()
+    }
+
+    fn from_column(column: Self::Column) -> Self {
+        column.into_iter().map(T::from_column).collect()
+    }
+}
+
+macro_rules! stored {
+    ($($($type:ty),+ => $column:ty: $to:expr, $from:expr;)*) => {$($(
+        impl Stored for $type {
+            type Column = $column;
+
+            fn to_column(&self) -> $column {
+                let convert: fn(&Self) -> $column = $to;
+                convert(self)
+            }
+
+            fn from_column(column: $column) -> Self {
+                let convert: fn($column) -> Self = $from;
+                convert(column)
+            }
+        }
+    )+)*};
+}
+
+const WRITTEN_HERE: &str = "a column holds only what this module wrote";
+
+stored! {
+    bool => bool: |value| *value, |column| column;
+    i64 => i64: |value| *value, |column| column;
+    u64 => i64: |value| (*value).try_into().unwrap_or(i64::MAX), i64::cast_unsigned;
+    u32 => i32: |value| (*value).try_into().unwrap_or(i32::MAX), i32::cast_unsigned;
+    String => String: Clone::clone, |column| column;
+    Arc<str> => String: ToString::to_string, Into::into;
+    Id, Currency => String: |value| value.as_str().to_owned(), |column| column.parse().expect(WRITTEN_HERE);
+    Money => i64: |value| value.get(), |column| Money::new(column).expect(WRITTEN_HERE);
+    Timestamp => DateTime<Utc>: |value| (*value).into(), Into::into;
+    Alias => i32: |alias| alias.0.to_column(), |column| Alias(column.cast_unsigned());
+    BidId => i64: |id| id.0.cast_signed(), |column| BidId(column.cast_unsigned());
+    Key => Vec<u8>: |key| key.to_vec(), |column| column.try_into().expect(WRITTEN_HERE);
+    serde_json::Value => String: ToString::to_string, |column| serde_json::from_str(&column).expect(WRITTEN_HERE);
+    AuctionStatus, SaleStatus, OrderStatus, Bidding, Effect, EventType => String: json_name, |column| {
+        Self::deserialize(StringDeserializer::<serde::de::value::Error>::new(column)).expect(WRITTEN_HERE)
+    };
+}
