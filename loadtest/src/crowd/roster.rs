@@ -203,7 +203,7 @@ impl Roster {
         let (watcher, tally) = (&mut self.watchers[index], &mut self.around.tally);
         match watcher.phase {
             // A server may close a connection between polls.
-            Phase::Watching if poller => return watcher.disconnect(),
+            Phase::Watching if poller && watcher.storm.is_none() => return watcher.disconnect(),
             Phase::Joining => {
                 watcher.failed_joins = watcher.failed_joins.saturating_add(1);
                 tally.counts.failed_joins.add(&cause, 1);

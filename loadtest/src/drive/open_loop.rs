@@ -91,8 +91,11 @@ impl OpenLoop {
                 while clock::now() < due && !stopped.is_cancelled() {
                     std::thread::sleep(clock::until(due.min(clock::now() + LONGEST_SLEEP)));
                 }
+                if stopped.is_cancelled() {
+                    let left = schedule.share.of(schedule.total()) - schedule.share.of(number);
+                    return results.lock().requests.never_sent.add(Requests::INTERRUPTED, left);
+                }
                 match slots.clone().try_acquire_owned() {
-                    _ if stopped.is_cancelled() => results.lock().requests.never_sent.add(Requests::INTERRUPTED, 1),
                     Err(_) => {
                         let mut results = results.lock();
                         results.requests.never_sent.add("too many unanswered", 1);

@@ -1,6 +1,7 @@
 //! What processes cost and what the machine has, from Linux's `/proc`. Elsewhere the answers are `None`.
 
 use std::fs::read_to_string;
+use std::sync::LazyLock;
 
 /// A process and its children, at one moment.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,8 +54,10 @@ pub fn ephemeral_ports() -> Option<u32> {
     Some(high - low + 1)
 }
 
+/// The cores that this process had when first asked, before it confined itself to some of them.
 pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
 }
 
 /// Such as `2 × AMD EPYC 7B13, linux`.
