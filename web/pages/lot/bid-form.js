@@ -42,7 +42,7 @@ export class BidForm {
     const { currency, minimum_bid, bidding } = lot;
     const isMaximum = bidding === "maximum";
     this.#form.hidden = lot.status !== "open";
-    setText(byId("amount-label"), `Your ${isMaximum ? "maximum " : ""}bid in ${currency}`);
+    setText(byId("amount-label"), `Your ${isMaximum ? "maximum " : ""}bid`);
     setText(byId("unit"), currency);
     const how = isMaximum
       ? "We bid for you, only as high as needed, and keep your maximum secret."

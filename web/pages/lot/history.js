@@ -20,9 +20,12 @@ export class History {
     empty: "Nobody has bid yet.",
     key: (/** @type {Line} */ { id, version, automatic }) => `${id} ${version} ${automatic}`,
     columns: [
-      { head: "Bidder", text: ({ bidder }) => (bidder === this.#alias ? "You" : bidder) },
+      {
+        head: "Bidder",
+        text: ({ bidder, automatic }) => (bidder === this.#alias ? "You" : bidder) + (automatic ? " (auto)" : ""),
+      },
       { head: "Placed", text: ({ at }) => new Date(at).toLocaleTimeString(), class: "muted" },
-      { head: "By", text: ({ automatic }) => (automatic ? "maximum" : "hand"), class: "muted" },
+
       { head: "Amount", text: ({ amount }) => formatMoney(amount, this.#currency), class: "number" },
     ],
   });

@@ -1,7 +1,7 @@
 /** What the lot page tells its visitor. Nothing here touches the page. */
 
 import { formatMoney } from "../../client/outcry.js";
-import { ORDERS, duration, isOver } from "../common/words.js";
+import { ORDERS, count, isOver } from "../common/words.js";
 
 /** @import { Order, Standing } from "../../client/outcry.js" */
 /** @import { Label } from "../common/dom.js" */
@@ -47,9 +47,12 @@ export function resultNotice(lot, standing, order) {
 export function terms(lot) {
   if (isOver(lot)) return "";
   const end = new Date(lot.ends_at).toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
-  const [window, extend] = [lot.soft_close.window_seconds, lot.soft_close.extend_seconds].map((s) =>
-    duration(s * 1000),
-  );
-  const isSoft = lot.soft_close.window_seconds > 0;
-  return `Ends ${end}. ${isSoft ? `A bid in the last ${window} sets the clock back to ${extend}.` : "Late bids do not extend it."}`;
+  const { window_seconds, extend_seconds } = lot.soft_close;
+  if (window_seconds === 0) return `Ends ${end}. Late bids do not extend it.`;
+  return `Ends ${end}. A bid in the last ${span(window_seconds)} leaves ${span(extend_seconds)} to answer it.`;
+}
+
+/** @param {number} seconds */
+function span(seconds) {
+  return seconds % 60 === 0 ? count(seconds / 60, "minute") : count(seconds, "second");
 }

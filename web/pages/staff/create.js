@@ -78,7 +78,7 @@ function openCreation(title, path, fields, terms) {
 }
 
 export function createLot() {
-  const bidding = { maximum: "Secret maximums", flat: "Flat bids" };
+  const bidding = { maximum: "Maximum", flat: "Flat" };
   const fields = [
     TITLE,
     { name: "description", label: "Description (optional)" },
