@@ -90,6 +90,7 @@ CREATE TABLE bids (
 );
 CREATE INDEX bids_by_auction ON bids (auction_id, version);
 CREATE INDEX bids_by_entry ON bids (entry);
+CREATE INDEX bids_that_extended ON bids (entry) WHERE extended_to IS NOT NULL;
 
 CREATE TABLE audit_log (
     entry bigint NOT NULL DEFAULT nextval('log_entries'),
@@ -240,9 +241,8 @@ CREATE TABLE webhook_outbox (
 
 CREATE TABLE webhook_deliveries (
     id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    queued_at   timestamptz NOT NULL DEFAULT clock_timestamp(),
     -- While pending, the next attempt; afterwards, when it was delivered or given up.
-    due_at      timestamptz NOT NULL DEFAULT clock_timestamp(),
+    due_at      timestamptz(3) NOT NULL DEFAULT clock_timestamp(),
     attempts    integer NOT NULL DEFAULT 0,
     endpoint_id text COLLATE "C" NOT NULL,
     status      text COLLATE "C" NOT NULL DEFAULT 'pending',

@@ -10,12 +10,13 @@ use outcry_shared::{
     service::{redis::RedisLink, tokens::Verifier},
     wire::Timestamp,
 };
+use outcry_stripe::Stripe;
 use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Options,
-    actions::bid::BidQueue,
+    actions::{bid::BidQueue, gates::Gates, waiting::Waiting},
     http::{self, RateLimit},
     rules::order::Installation,
     store::Store,
@@ -32,19 +33,25 @@ pub struct App {
     pub verifier: Verifier,
     pub rate_limit: RateLimit,
     pub bids: BidQueue,
+    pub stripe: Option<Stripe>,
+    pub gates: Gates,
+    pub waiting: Waiting,
     pub clock: DatabaseClock,
     /// Outbox rows whose news has reached Redis, for the relay to delete.
     pub published: Mutex<Vec<i64>>,
     pub stop: CancellationToken,
+    /// The jobs, and the work that they have leased.
+    pub tasks: TaskTracker,
 }
 
 impl App {
     pub async fn new(options: &Options, stop: CancellationToken) -> anyhow::Result<Arc<Self>> {
         let verifier = (options.tokens.verifier()?)
             .context("there is no key to check tokens with: set OUTCRY_JWT_SECRET (32 bytes or more) or --jwks-url")?;
+        let stripe = options.stripe()?;
         let store = Arc::new(Store::new(&options.database)?);
         let redis = RedisLink::start(&options.redis, None, stop.clone())?;
-        let installation = store.upkeep.get().await?.migrate(options.stripe_key.is_some()).await?;
+        let installation = store.upkeep.get().await?.migrate(stripe.is_some()).await?;
         let now = store.upkeep.get().await?.now().await?;
         Ok(Arc::new(Self {
             options: options.clone(),
@@ -56,7 +63,11 @@ impl App {
             rate_limit: RateLimit::new(options.user_rate_limit),
             clock: DatabaseClock(Mutex::new((now, Instant::now()))),
             published: Mutex::default(),
+            stripe,
+            gates: Gates::default(),
+            waiting: Waiting::default(),
             stop,
+            tasks: TaskTracker::new(),
         }))
     }
 

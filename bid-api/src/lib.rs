@@ -4,18 +4,18 @@
 //! ask `rules` (pure) and commit through `store` (all the SQL). `jobs` do what nobody asks for, and `outbound` speaks
 //! to Redis, Stripe and webhook receivers.
 
-#![expect(dead_code, reason = "the routes for staff, orders and sales come next")]
-
 mod actions;
 mod app;
 mod http;
 mod jobs;
 mod options;
 mod outbound;
+mod restore;
 mod rules;
 mod server;
 mod store;
 
 pub use options::Options;
+pub use restore::{LiftOptions, Lifted, lift_versions};
 pub use server::{BidApi, run};
 pub use store::DatabaseOptions;

@@ -1,6 +1,7 @@
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Duration};
 
 use outcry_shared::service::{http::CorsOptions, redis::RedisOptions, tokens::TokenOptions};
+use outcry_stripe::{RateLimit, Settings, Stripe};
 
 use crate::store::DatabaseOptions;
 
@@ -64,4 +65,21 @@ pub struct Options {
     /// Let webhooks go to loopback, private and link-local addresses
     #[arg(long, env = "OUTCRY_ALLOW_PRIVATE_WEBHOOKS", value_parser = clap::builder::BoolishValueParser::new())]
     pub allow_private_webhooks: bool,
+}
+
+impl Options {
+    /// An empty key, as an unset variable in a template gives, means no provider.
+    pub(crate) fn stripe(&self) -> anyhow::Result<Option<Stripe>> {
+        let Some(key) = self.stripe_key.as_deref().map(str::trim).filter(|key| !key.is_empty()) else {
+            return Ok(None);
+        };
+        let total_per_second = self.stripe_rate_limit;
+        let limit = RateLimit { total_per_second, endpoint_per_second: total_per_second.div_ceil(4) };
+        let settings = Settings {
+            deadline: Duration::from_secs(self.stripe_timeout_seconds),
+            limit: (total_per_second > 0).then_some(limit),
+            ..Settings::new(&self.stripe_url, key)
+        };
+        Stripe::new(settings).map(Some)
+    }
 }

@@ -7,14 +7,13 @@ use outcry_shared::service::{
     admin,
     http::{bind, serve},
 };
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
 
 use crate::{Options, app::App, http, jobs};
 
 /// A running bid API whose routes the caller serves.
 pub struct BidApi {
     app: Arc<App>,
-    jobs: TaskTracker,
 }
 
 impl BidApi {
@@ -24,9 +23,9 @@ impl BidApi {
         let stop = stop.child_token();
         let stop_on_failure = stop.clone().drop_guard();
         let app = App::new(options, stop).await?;
-        let jobs = jobs::start(&app).await?;
+        jobs::start(&app).await?;
         stop_on_failure.disarm();
-        Ok(Self { app, jobs })
+        Ok(Self { app })
     }
 
     pub fn router(&self) -> Router {
@@ -41,7 +40,7 @@ impl BidApi {
 
     /// Returns once `stop` is cancelled and the jobs have ended.
     pub async fn stopped(&self) {
-        self.jobs.wait().await;
+        self.app.tasks.wait().await;
     }
 }
 

@@ -1,9 +1,18 @@
 //! One function for each thing that can be done: it locks and reads, asks the rules, and commits what they say.
 
 pub mod bid;
+pub mod buyers;
+pub mod charge;
 pub mod close;
 pub mod create;
+pub mod gates;
+pub mod orders;
+pub mod purchase;
 pub mod republish;
+pub mod sales;
+pub mod staff;
+pub mod waiting;
+pub mod webhooks;
 
 use crate::{rules::refusal::Refusal, store::StoreError};
 
@@ -16,4 +25,13 @@ pub enum Error {
     /// A passing condition: the same request may succeed soon.
     #[error("{0}")]
     Overloaded(&'static str),
+    #[error("flash sales are paused while Redis is unavailable")]
+    RedisDown,
+}
+
+impl From<redis::RedisError> for Error {
+    fn from(error: redis::RedisError) -> Self {
+        tracing::debug!(%error, "a command to Redis failed");
+        Self::RedisDown
+    }
 }

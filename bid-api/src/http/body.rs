@@ -14,6 +14,9 @@ use serde::{
 };
 use tokio::time::timeout;
 
+use crate::rules::{refusal::Refusal, terms::check_text};
+
+const MAX_REASON_CHARS: usize = 500;
 const MAX_BODY_BYTES: usize = 64 * 1024;
 const DEADLINE: Duration = Duration::from_secs(30);
 
@@ -74,4 +77,33 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
 
         deserializer.deserialize_map(Members(PhantomData)).map(Self)
     }
+}
+
+/// Why a member of staff did something, for the audit log.
+#[derive(Deserialize, utoipa::ToSchema)]
+#[serde(try_from = "String")]
+#[schema(value_type = String, examples("typed an extra zero"))]
+pub struct Reason(pub String);
+
+impl TryFrom<String> for Reason {
+    type Error = Refusal;
+
+    fn try_from(text: String) -> Result<Self, Refusal> {
+        check_text("a reason", &text, MAX_REASON_CHARS).map(|()| Self(text))
+    }
+}
+
+impl std::ops::Deref for Reason {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The body of a staff action that needs nothing else.
+#[derive(Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Justified {
+    pub reason: Option<Reason>,
 }

@@ -2,7 +2,10 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use outcry_shared::{service::http::Problem, wire::excerpt};
+use outcry_shared::{
+    service::http::Problem,
+    wire::{Id, excerpt},
+};
 use serde::{
     Deserialize, Deserializer, Serialize,
     de::{DeserializeOwned, Error, value::StrDeserializer},
@@ -57,10 +60,12 @@ impl PageQuery {
     }
 }
 
-/// Reads `a,b,c`, for `deserialize_with`.
+/// Reads `a,b,c` without repeats, for `deserialize_with`.
 pub fn commas<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Option<Vec<T>>, D::Error> {
     let text = String::deserialize(deserializer)?;
     let entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
+    let mut seen = std::collections::HashSet::new();
+    let entries = entries.filter(|entry| seen.insert(*entry));
     let values = entries.map(|entry| T::deserialize(StrDeserializer::new(entry))).collect::<Result<Vec<_>, _>>()?;
     if values.len() > MAX_LIMIT {
         return Err(D::Error::custom(format_args!("a list has at most {MAX_LIMIT} entries")));
@@ -93,4 +98,13 @@ pub struct OrderQuery {
     #[serde(default)]
     #[param(inline, required = false)]
     pub order: Direction,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct IdsQuery {
+    /// Up to 1,000, with commas between. Unknown ids are left out.
+    #[serde(default, deserialize_with = "commas")]
+    #[param(explode = false)]
+    pub ids: Option<Vec<Id>>,
 }

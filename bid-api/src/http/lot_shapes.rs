@@ -59,7 +59,7 @@ impl NewAuction {
             reserve_price: self.reserve_price,
             increment: self.increment,
             bidding,
-            on_grid: self.on_grid.unwrap_or(bidding == Bidding::Flat),
+            on_grid: self.on_grid.unwrap_or(bidding.is_on_grid_by_default()),
             charge: self.charge.unwrap_or(true),
             soft_close: self.soft_close.map(|Object(soft_close)| soft_close).unwrap_or_default(),
             starts_at: self.starts_at,

@@ -3,6 +3,7 @@
 mod body;
 mod extract;
 mod list;
+mod lot_edit;
 mod lot_shapes;
 mod openapi;
 mod problems;

@@ -55,7 +55,7 @@ impl From<Error> for Problem {
         match error {
             Error::Refused(refusal) => refusal.into(),
             Error::Store(error) => error.into(),
-            Error::Overloaded(cause) => overloaded(cause),
+            Error::Overloaded(_) | Error::RedisDown => overloaded(error.to_string()),
         }
     }
 }

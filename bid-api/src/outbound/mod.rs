@@ -1,3 +1,5 @@
 //! Speaking to Redis and to the receivers of webhooks.
 
+pub mod gate;
 pub mod publish;
+pub mod webhook;

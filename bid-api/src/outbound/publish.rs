@@ -10,6 +10,7 @@ use outcry_shared::{
 use redis::RedisResult;
 use serde::Serialize;
 
+use super::gate::Gate;
 use crate::store::News;
 
 /// Only a finished item's key expires.
@@ -26,8 +27,31 @@ pub async fn pipelined<T>(commands: Vec<impl Future<Output = RedisResult<T>>>) -
     Ok(())
 }
 
-/// Public states go before private events, because more people wait for them.
+/// Gates come first, so that whoever sees a unit come back can buy it. Public states go before private events,
+/// because more people wait for them.
 pub async fn publish(session: &Session, news: &News) -> RedisResult<()> {
+    update_gates(session, news).await?;
+    publish_states(session, news).await?;
+    publish_private_events(session, news).await
+}
+
+async fn update_gates(session: &Session, news: &News) -> RedisResult<()> {
+    let mut orders = Vec::new();
+    for order in news.orders.values() {
+        if let Some(sale) = &order.sale {
+            orders.push(async move { Gate::new(session, sale).apply(order).await });
+        }
+    }
+    pipelined(orders).await?;
+    for sale in news.sales.values() {
+        if sale.status == SaleStatus::Cancelled {
+            Gate::new(session, &sale.id).cancel().await?;
+        }
+    }
+    Ok(())
+}
+
+async fn publish_states(session: &Session, news: &News) -> RedisResult<()> {
     let state = |kind, id: &Id, json: Vec<u8>, is_finished: bool| {
         let item = Item { kind, id: id.clone() };
         async move { session.publish_state(&item, &json, is_finished.then_some(KEEP_FINISHED_FOR)).await }
@@ -41,8 +65,10 @@ pub async fn publish(session: &Session, news: &News) -> RedisResult<()> {
         states.push(state(Kind::Sale, &sale.id, json(sale), is_finished));
     }
     metrics::counter!("outcry_states_published_total").increment(states.len() as u64);
-    pipelined(states).await?;
+    pipelined(states).await
+}
 
+async fn publish_private_events(session: &Session, news: &News) -> RedisResult<()> {
     let mut private = Vec::new();
     for order in news.orders.values() {
         private.push(tell(session, &order.buyer, order.private_event()));

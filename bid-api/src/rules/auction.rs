@@ -22,6 +22,15 @@ impl fmt::Display for Alias {
     }
 }
 
+impl std::str::FromStr for Alias {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let number = text.trim().strip_prefix("bidder-").and_then(|number| number.parse().ok());
+        number.map(Self).ok_or_else(|| Refusal::Invalid("alias: it is spelt like bidder-3".to_owned()))
+    }
+}
+
 impl Serialize for Alias {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)

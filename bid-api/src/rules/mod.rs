@@ -11,8 +11,11 @@ pub mod order;
 pub mod refusal;
 pub mod retry;
 pub mod sale;
+pub mod settlement;
 pub mod soft_close;
+pub mod staff;
 pub mod terms;
+pub mod webhook;
 
 #[cfg(test)]
 mod tests;

@@ -143,3 +143,29 @@ impl Installation {
         Ok(self.route(order, sale.terms.charge))
     }
 }
+
+/// Where a sale's units are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, utoipa::ToSchema)]
+pub struct StockEquation {
+    pub initial: u64,
+    /// On sale, according to Postgres.
+    pub available: u64,
+    /// In orders that are not settled.
+    pub held: u64,
+    pub confirmed: u64,
+    /// On sale, according to Redis. Null while Redis is down.
+    pub redis_stock: Option<i64>,
+    /// Purchases that Redis has let in and not yet heard the end of. The sale is at rest only while this is 0.
+    pub reserved: Option<u64>,
+    /// Whether `available` and `redis_stock` each make `initial` when `held` and `confirmed` are added.
+    pub balanced: bool,
+}
+
+impl StockEquation {
+    pub fn new(sale: &Sale, held: u64, confirmed: u64, redis: Option<(i64, u64)>) -> Self {
+        let (initial, available) = (sale.terms.initial_stock, sale.stock);
+        let (redis_stock, reserved) = redis.unzip();
+        let balanced = available + held + confirmed == initial && redis_stock == Some(available.cast_signed());
+        Self { initial, available, held, confirmed, redis_stock, reserved, balanced }
+    }
+}

@@ -18,6 +18,13 @@ pub enum Bidding {
     Flat,
 }
 
+impl Bidding {
+    /// Most real maximum bids are off the grid.
+    pub fn is_on_grid_by_default(self) -> bool {
+        self == Self::Flat
+    }
+}
+
 /// It has no `Debug`, so that the reserve cannot slip into a log.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Terms {

@@ -5,6 +5,7 @@ mod address;
 mod auctions;
 mod audit;
 mod bids;
+mod buyers;
 mod changes;
 mod closing;
 mod connection;
@@ -13,27 +14,37 @@ mod keys;
 mod lists;
 mod migrate;
 mod news;
+mod order_lists;
 mod orders;
 mod outbox;
 mod page;
 mod pool;
 mod sales;
 mod sql;
+mod staff;
 mod tls;
+mod upkeep;
+mod webhooks;
 
 use std::sync::Arc;
 
 pub use address::DatabaseOptions;
+pub use audit::AuditFilter;
 pub use bids::BidBatch;
+pub use buyers::{Block, PaymentMethod};
 pub use changes::Changes;
 pub use closing::Due;
 pub use connection::{Connection, Lock, Transaction};
 pub use error::StoreError;
 pub use lists::Filter;
 pub use news::{Mailbox, News};
+pub use order_lists::{OrderFilter, Party};
+pub use orders::{LEASE, Queue};
 pub use outbox::Stale;
 pub use page::{Direction, Page, Paging, Pair};
 pub use pool::Pool;
+pub use staff::MAX_GROUP_LOTS;
+pub use webhooks::Delivery;
 
 /// Each kind of work has its own connections, so that none can starve another.
 pub struct Store {

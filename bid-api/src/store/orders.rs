@@ -1,13 +1,25 @@
 //! The `orders` table.
 
+use std::time::Duration;
+
 use outcry_shared::wire::Id;
 use tokio_postgres::Row;
 
 use super::{
-    Connection, StoreError,
+    Changes, Connection, PaymentMethod, StoreError, Transaction, buyers,
     sql::{Fields, Sql, sql},
 };
 use crate::rules::order::Order;
+
+/// How long an order stays with a worker that has stopped renewing its lease.
+pub const LEASE: Duration = Duration::from_secs(15);
+
+/// A flash sale's orders have their own queue, so that their holds do not run out behind a catalogue's charges.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Queue {
+    Sales,
+    Auctions,
+}
 
 pub(super) fn read(row: &Row) -> Order {
     Order {
@@ -56,8 +68,72 @@ pub(super) fn insert(orders: &[Order]) -> Sql {
     .column(orders, |order| order.due_at)
 }
 
+impl Changes {
+    /// Writes an order that this transaction has locked.
+    pub fn update_order(&mut self, order: &Order, read_version: u64) {
+        self.statements.push(sql!(
+            "UPDATE orders SET version = $2, status = $3, reason = $4, payment_intent = $5, due_at = $6, attempt = $7
+             WHERE id = $1",
+            order.id,
+            order.version,
+            order.status,
+            order.reason,
+            order.payment_intent,
+            order.due_at,
+            order.attempt
+        ));
+        if order.version != read_version {
+            self.news.orders.insert(order.id.clone(), order.clone());
+        }
+    }
+}
+
 impl Connection {
     pub async fn orders(&self, ids: Vec<Id>) -> Result<Vec<Order>, StoreError> {
         self.all(sql!("SELECT * FROM orders WHERE id = ANY($1)", ids), read).await
+    }
+
+    pub async fn lock_order(self, id: &Id) -> Result<(Transaction, Option<Order>), StoreError> {
+        let (transaction, [rows]) =
+            self.begin_with([sql!("SELECT * FROM orders WHERE id = $1 FOR UPDATE", *id)]).await?;
+        Ok((transaction, rows.first().map(read)))
+    }
+
+    /// Leases due orders, each with its buyer's payment method. No lock outlives the statement.
+    pub async fn lease_orders(
+        &self,
+        queue: Queue,
+        limit: usize,
+    ) -> Result<Vec<(Order, Option<PaymentMethod>)>, StoreError> {
+        let lease = sql!(
+            "WITH leased AS (
+                 UPDATE orders SET attempt = attempt + 1, due_at = now() + make_interval(secs => $3::bigint)
+                 WHERE id = ANY(ARRAY(
+                     SELECT id FROM orders WHERE (sale_id IS NULL) = $1 AND due_at <= now()
+                     ORDER BY (sale_id IS NULL), due_at LIMIT $2 FOR UPDATE SKIP LOCKED
+                 )) RETURNING *
+             )
+             SELECT leased.*, customer, payment_method FROM leased LEFT JOIN LATERAL (
+                 SELECT * FROM payment_methods WHERE buyer = leased.buyer LIMIT 1
+             ) AS stored ON true",
+            queue == Queue::Auctions,
+            limit as u64,
+            LEASE.as_secs()
+        );
+        self.all(lease, |row| (read(row), buyers::read_payment_method(row))).await
+    }
+
+    /// Does nothing once the order has been concluded or taken over.
+    pub async fn renew_lease(&self, order: &Id, attempt: u32) -> Result<(), StoreError> {
+        let renew = "UPDATE orders SET due_at = now() + make_interval(secs => $3::bigint)
+            WHERE id = $1 AND attempt = $2 AND (status IN ('pending', 'needs_reconciliation')) IS TRUE";
+        self.rows(sql!(renew, *order, attempt, LEASE.as_secs())).await.map(drop)
+    }
+
+    /// Stores the intent only if the lease still holds and none is stored, and says whether it did.
+    pub async fn store_intent(&self, leased: &Order, intent: &str) -> Result<bool, StoreError> {
+        let store = "UPDATE orders SET payment_intent = $3
+            WHERE id = $1 AND attempt = $2 AND (payment_intent IS NULL AND status = 'pending') IS TRUE RETURNING id";
+        Ok(!self.rows(sql!(store, leased.id, leased.attempt, intent.to_owned())).await?.is_empty())
     }
 }

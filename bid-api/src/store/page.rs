@@ -42,10 +42,6 @@ pub struct Page<T, C> {
 }
 
 impl<C: Copy> Paging<C> {
-    pub fn first(limit: usize) -> Self {
-        Self { after: None, limit }
-    }
-
     /// One more than the page holds, which tells whether another follows.
     pub(super) fn fetch(&self) -> u64 {
         self.limit as u64 + 1

@@ -17,6 +17,7 @@ use crate::rules::{
     order::{OrderStatus, json_name},
     retry::Key,
     terms::Bidding,
+    webhook::DeliveryStatus,
 };
 
 /// A statement's text never holds a caller's value, so there are only so many texts to prepare.
@@ -142,7 +143,7 @@ stored! {
     BidId => i64: |id| id.0.cast_signed(), |column| BidId(column.cast_unsigned());
     Key => Vec<u8>: |key| key.to_vec(), |column| column.try_into().expect(WRITTEN_HERE);
     serde_json::Value => String: ToString::to_string, |column| serde_json::from_str(&column).expect(WRITTEN_HERE);
-    AuctionStatus, SaleStatus, OrderStatus, Bidding, Effect, EventType => String: json_name, |column| {
+    AuctionStatus, SaleStatus, OrderStatus, Bidding, Effect, EventType, DeliveryStatus => String: json_name, |column| {
         Self::deserialize(StringDeserializer::<serde::de::value::Error>::new(column)).expect(WRITTEN_HERE)
     };
 }

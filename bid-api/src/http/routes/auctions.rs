@@ -3,7 +3,7 @@
 use axum::{
     Json,
     extract::{Request, State},
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
 use outcry_shared::{
@@ -13,13 +13,13 @@ use outcry_shared::{
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::public;
+use super::{creation_status, public};
 use crate::{
     actions::create::{Created, Listing, create_lots},
     http::{
         body::{self, Object},
         extract::{Api, Caller, Named, Query, reader},
-        list::{List, PageQuery, ViewQuery, commas},
+        list::{IdsQuery, List, PageQuery, ViewQuery, commas},
         lot_shapes::{AuctionOrState, LotView, NewAuction},
     },
     rules::{caller::require, refusal::Refusal},
@@ -73,7 +73,7 @@ pub async fn create_auctions(State(app): Api, Caller(caller): Caller, request: R
         vec![body::parse::<Object<NewAuction>>(&json)?.0.into_listing()?]
     };
     let Created { value: lots, is_new, now } = create_lots(&app, &caller.subject, listings).await?;
-    let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
+    let status = creation_status(is_new);
     let location = [(header::LOCATION, format!("/v1/auctions/{}", lots[0].auction.id))];
     let mut views: Vec<_> = lots.into_iter().map(|lot| LotView::new(lot, now)).collect();
     Ok(if is_list {
@@ -112,10 +112,6 @@ pub async fn read_auction(
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct AuctionQuery {
-    /// Up to 1,000, with commas between. Unknown ids are left out.
-    #[serde(default, deserialize_with = "commas")]
-    #[param(explode = false)]
-    ids: Option<Vec<Id>>,
     group: Option<Id>,
     /// One or more, with commas between.
     #[serde(default, deserialize_with = "commas")]
@@ -125,12 +121,13 @@ pub struct AuctionQuery {
 
 /// List auctions, soonest end first
 #[utoipa::path(
-    get, path = "/v1/auctions", tag = "auctions", params(AuctionQuery, ViewQuery, PageQuery),
+    get, path = "/v1/auctions", tag = "auctions", params(IdsQuery, AuctionQuery, ViewQuery, PageQuery),
     responses((status = 200, description = "A page", body = List<AuctionOrState>))
 )]
 pub async fn list_auctions(
     State(app): Api,
-    Query(AuctionQuery { ids, group, status }): Query<AuctionQuery>,
+    Query(IdsQuery { ids }): Query<IdsQuery>,
+    Query(AuctionQuery { group, status }): Query<AuctionQuery>,
     Query(ViewQuery { view }): Query<ViewQuery>,
     Query(page): Query<PageQuery>,
     headers: HeaderMap,

@@ -11,7 +11,7 @@ use outcry_shared::{
     wire::{AuctionState, Id, Money, Standing},
 };
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 use super::public;
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
     http::{
         body::Body,
         extract::{Api, Caller, IdempotencyKey, Named, Query, reader},
-        list::{List, OrderQuery, PageQuery, commas},
+        list::{IdsQuery, List, OrderQuery, PageQuery},
         lot_shapes::LotView,
     },
     rules::{
@@ -107,15 +107,6 @@ pub async fn read_history(
     Ok(public(&headers, &List::of(page.ok_or_else(|| Refusal::not_found("auction", &id))?, |line| line)))
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct MineQuery {
-    /// Only these auctions, with commas between.
-    #[serde(default, deserialize_with = "commas")]
-    #[param(explode = false)]
-    ids: Option<Vec<Id>>,
-}
-
 #[derive(Serialize, ToSchema)]
 pub struct MyAuction {
     #[serde(flatten)]
@@ -126,13 +117,13 @@ pub struct MyAuction {
 
 /// List the auctions that the caller has bid on, latest end first
 #[utoipa::path(
-    get, path = "/v1/me/auctions", tag = "bids", security(("token" = [])), params(MineQuery, PageQuery),
+    get, path = "/v1/me/auctions", tag = "bids", security(("token" = [])), params(IdsQuery, PageQuery),
     responses((status = 200, description = "A page", body = List<MyAuction>))
 )]
 pub async fn my_auctions(
     State(app): Api,
     Caller(caller): Caller,
-    Query(MineQuery { ids }): Query<MineQuery>,
+    Query(IdsQuery { ids }): Query<IdsQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<List<MyAuction>>, Problem> {
     require(&caller, Role::Buyer)?;

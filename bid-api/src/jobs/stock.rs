@@ -1,0 +1,61 @@
+//! Watches over flash sales' stock: frees stranded units, reports the equation, and rebuilds a gate that breaks it.
+
+use std::{collections::HashMap, sync::Arc};
+
+use metrics::gauge;
+use outcry_shared::wire::Id;
+use parking_lot::Mutex;
+
+use crate::{
+    actions::gates::{stock_equation, sweep},
+    app::App,
+    outbound::gate::Gate,
+    rules::sale::StockEquation,
+};
+
+/// One sale's failure does not keep the others from their turn.
+pub async fn sweep_reservations(app: Arc<App>) -> anyhow::Result<()> {
+    let mut result = Ok(());
+    let active = app.store.upkeep.get().await?.active_sales().await?;
+    for id in active {
+        result = result.and(sweep(&app, &id).await);
+    }
+    Ok(result?)
+}
+
+/// What the last check found of each sale that did not balance, with its version.
+#[derive(Default)]
+pub struct Auditor(Mutex<HashMap<Id, (StockEquation, u64)>>);
+
+impl Auditor {
+    /// A sale in motion is often off by the purchases in flight. It counts as unbalanced only at rest: when two
+    /// checks in a row find the same figures and no reservation.
+    pub async fn round(self: Arc<Self>, app: Arc<App>) -> anyhow::Result<()> {
+        let before = std::mem::take(&mut *self.0.lock());
+        let active = app.store.upkeep.get().await?.active_sales().await?;
+        for id in active {
+            let found @ (equation, _) = stock_equation(&app, &id).await?;
+            let is_off = !equation.balanced && equation.reserved == Some(0);
+            let is_broken = is_off && before.get(&id) == Some(&found);
+            report(&id, &equation, is_broken);
+            if is_off {
+                self.0.lock().insert(id.clone(), found);
+            }
+            if is_broken && let Some(session) = app.redis.session() {
+                tracing::error!(sale = %id, ?equation, "a sale's stock does not balance; building its gate again");
+                Gate::new(&session, &id).discard().await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn report(id: &Id, equation: &StockEquation, is_broken: bool) {
+    let StockEquation { initial, available, held, confirmed, redis_stock, .. } = *equation;
+    let redis = redis_stock.map_or(f64::NAN, |stock| stock as f64);
+    let counted = [("initial", initial), ("available", available), ("held", held), ("confirmed", confirmed)];
+    for (part, units) in counted.map(|(part, units)| (part, units as f64)).into_iter().chain([("redis", redis)]) {
+        gauge!("outcry_sale_units", "sale" => id.to_string(), "part" => part).set(units);
+    }
+    gauge!("outcry_sale_balanced", "sale" => id.to_string()).set(u8::from(!is_broken));
+}

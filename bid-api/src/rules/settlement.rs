@@ -1,0 +1,101 @@
+//! What a finding about its payment does to an order.
+
+use std::time::Duration;
+
+use outcry_shared::wire::Timestamp;
+
+use super::{
+    order::{Order, OrderStatus},
+    refusal::Refusal,
+};
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+
+/// An order with an intent that has been put off this often is listed for a person.
+const PATIENT_ATTEMPTS: u32 = 5;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// The provider says so.
+    Paid,
+    /// The order has no intent that can still be paid, and takes this status for this reason.
+    NotCharged(OrderStatus, String),
+    /// Its intent may have been paid.
+    Unknown,
+    /// Nothing happened.
+    TryLater,
+}
+
+impl Finding {
+    pub fn not_charged(status: OrderStatus, reason: &str) -> Self {
+        Self::NotCharged(status, reason.to_owned())
+    }
+}
+
+impl Order {
+    fn is_being_charged(&self) -> bool {
+        matches!(self.status, OrderStatus::Pending | OrderStatus::NeedsReconciliation)
+    }
+
+    /// The intent that the provider has not yet reported paid or canceled.
+    pub fn live_intent(&self) -> Option<&str> {
+        self.payment_intent.as_deref().filter(|_| self.is_being_charged())
+    }
+
+    pub fn hold_has_expired(&self, now: Timestamp) -> bool {
+        self.hold_until.is_some_and(|until| until <= now)
+    }
+
+    /// A declined auction order may still be paid. A flash sale's cannot: its units are back on sale.
+    pub fn require_open(&self) -> Result<(), Refusal> {
+        match self.status {
+            OrderStatus::Confirmed => Err(Refusal::OrderSettled("the order is already paid")),
+            OrderStatus::Declined if self.auction.is_some() => Ok(()),
+            status if status.is_released() => Err(Refusal::OrderSettled("the order has ended unpaid")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Applies what the holder of `leased` found, and says whether it counted. A payment counts whoever found it;
+    /// anything else counts only if nobody has taken the order over since.
+    pub fn conclude(&mut self, leased: &Order, finding: Finding, now: Timestamp) -> bool {
+        let holds_lease = self.attempt == leased.attempt;
+        let same_intent = self.payment_intent == leased.payment_intent;
+        if self.require_open().is_err() || !same_intent || !(holds_lease || finding == Finding::Paid) {
+            return false;
+        }
+        let doubted = self.live_intent().is_some() && self.attempt >= PATIENT_ATTEMPTS;
+        let (status, reason) = match finding {
+            Finding::Paid => (OrderStatus::Confirmed, None),
+            Finding::NotCharged(status, reason) => (status, Some(reason)),
+            Finding::TryLater if !doubted => (self.status, self.reason.clone()),
+            Finding::TryLater | Finding::Unknown => (OrderStatus::NeedsReconciliation, Some("outcome_unknown".into())),
+        };
+        self.set_status(status, reason);
+        let pause = Duration::from_secs(1 << self.attempt.saturating_sub(1).min(16)).min(LONGEST_PAUSE);
+        self.due_at = match status {
+            OrderStatus::AwaitingPayment => self.hold_until,
+            _ if status.is_settled() => None,
+            _ => Some(self.hold_until.filter(|&until| until > now).unwrap_or(Timestamp::MAX).min(now + pause)),
+        };
+        true
+    }
+
+    /// Has the order charged again, or asked about again, at once.
+    pub fn retry(&mut self, now: Timestamp) -> Result<(), Refusal> {
+        self.require_open()?;
+        if !self.is_being_charged() {
+            // The provider reported it canceled before the order left `pending`.
+            self.payment_intent = None;
+            self.set_status(OrderStatus::Pending, None);
+        }
+        self.attempt += 1;
+        self.due_at = Some(now);
+        Ok(())
+    }
+
+    fn set_status(&mut self, status: OrderStatus, reason: Option<String>) {
+        self.version += u64::from(status != self.status);
+        (self.status, self.reason) = (status, reason);
+    }
+}
