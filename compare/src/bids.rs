@@ -1,14 +1,14 @@
 //! The bid path at full speed, beside the textbook designs under pgbench on the same Postgres and the same cores.
 
 use std::{
+    cell::Cell,
     io::Write,
     net::SocketAddr,
     path::Path,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use futures::future::try_join_all;
 use outcry_loadtest::{
     drive::Api,
@@ -18,12 +18,8 @@ use outcry_loadtest::{
 use outcry_shared::{service::tokens::TokenOptions, wire::Timestamp};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-};
 
-use crate::table::Table;
+use crate::{client::Client, table::Table};
 
 const BASELINES: [(&str, &str); 2] = [
     ("pgbench: a row lock and a transaction for each bid", include_str!("../baselines/row-lock.sql")),
@@ -76,68 +72,39 @@ async fn pgbench(stack: &Stack, script: &str, lots: u64, clients: u32, seconds: 
 /// Gives the bids answered and accepted a second.
 async fn bid_through_http(stack: &Stack, lots: u64, seconds: f64) -> anyhow::Result<(f64, f64)> {
     let api = Api::new(&stack.api_url(), &TokenOptions::with_secret(stack.secret()), "seller", None)?;
+    create_lots(&api, lots).await?;
+    // Statistics from near-empty tables are the planner's worst case for tables that then grow.
+    stack.postgres.connect().await?.batch_execute("VACUUM ANALYZE").await?;
+    bid_for(seconds, &api, stack.api_url().socket_addrs(|| None)?[0], lots).await
+}
+
+pub async fn create_lots(api: &Api, lots: u64) -> anyhow::Result<()> {
     let ends_at = Timestamp::now() + Duration::from_secs(86_400);
-    let terms = |lot| json!({ "id": format!("lot-{lot}"), "title": "A lot", "currency": "USD", "starting_price": 1, "increment": 1, "ends_at": ends_at });
+    let terms = |lot| {
+        json!({
+            "id": format!("lot-{lot}"), "title": "A lot", "currency": "USD",
+            "starting_price": 1, "increment": 1, "ends_at": ends_at,
+        })
+    };
     for batch in (0..lots).map(terms).collect::<Vec<_>>().chunks(1_000) {
         api.create("auctions", &json!(batch)).await?;
     }
-    // Statistics from near-empty tables are the planner's worst case for tables that then grow.
-    stack.postgres.connect().await?.batch_execute("VACUUM ANALYZE").await?;
+    Ok(())
+}
 
-    let address = stack.api_url().socket_addrs(|| None)?[0];
-    let tokens: Vec<_> =
-        (0..BIDDERS).map(|bidder| api.buyer_token(&format!("buyer-{bidder}"))).collect::<Result<_, _>>()?;
-    let (sent, started) = (AtomicU64::new(0), Instant::now());
-    let until = started + Duration::from_secs_f64(seconds);
-    let bidders = (0..).zip(&tokens).map(|(seed, token)| bid_until(until, address, token, lots, &sent, seed));
-    let accepted: u64 = try_join_all(bidders).await?.into_iter().sum();
+/// Each bidder has a connection and bids more than the last amount sent, on a lot chosen at random.
+pub async fn bid_for(seconds: f64, api: &Api, address: SocketAddr, lots: u64) -> anyhow::Result<(f64, f64)> {
+    let (sent, started) = (Cell::new(0), Instant::now());
+    let bidder = async |number| {
+        let (token, mut random) = (api.buyer_token(&format!("buyer-{number}"))?, StdRng::seed_from_u64(number));
+        let (mut client, mut accepted) = (Client::connect(address).await?, 0);
+        while started.elapsed().as_secs_f64() < seconds {
+            sent.set(sent.get() + 1);
+            accepted += u64::from(client.bid(&token, random.random_range(0..lots), 10 * sent.get()).await?);
+        }
+        anyhow::Ok(accepted)
+    };
+    let accepted: u64 = try_join_all((0..BIDDERS).map(bidder)).await?.into_iter().sum();
     let elapsed = started.elapsed().as_secs_f64();
-    Ok((sent.into_inner() as f64 / elapsed, accepted as f64 / elapsed))
-}
-
-/// One bidder on one connection. It is as lean as pgbench, since it shares the cores with the server.
-async fn bid_until(
-    until: Instant,
-    address: SocketAddr,
-    token: &str,
-    lots: u64,
-    sent: &AtomicU64,
-    seed: u64,
-) -> anyhow::Result<u64> {
-    let (mut stream, mut random) = (TcpStream::connect(address).await?, StdRng::seed_from_u64(seed));
-    stream.set_nodelay(true)?;
-    let (mut accepted, mut bytes) = (0, Vec::with_capacity(2048));
-    while Instant::now() < until {
-        let body = format!(r#"{{"amount":{}}}"#, 10 + 10 * sent.fetch_add(1, Relaxed));
-        let (lot, key): (_, u128) = (random.random_range(0..lots), random.random());
-        write!(
-            &mut bytes as &mut dyn Write,
-            "POST /v1/auctions/lot-{lot}/bids HTTP/1.1\r\nHost: api\r\nAuthorization: Bearer {token}\r\n\
-             Idempotency-Key: {key:x}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
-            body.len()
-        )?;
-        stream.write_all(&bytes).await?;
-        bytes.clear();
-        match read_status(&mut stream, &mut bytes).await? {
-            201 => accepted += 1,
-            409 | 422 => {}
-            _ => bail!("a bid failed: {}", String::from_utf8_lossy(&bytes)),
-        }
-        bytes.clear();
-    }
-    Ok(accepted)
-}
-
-async fn read_status(stream: &mut TcpStream, bytes: &mut Vec<u8>) -> anyhow::Result<u16> {
-    loop {
-        ensure!(stream.read_buf(bytes).await? > 0, "the bid API hung up");
-        let mut headers = [httparse::EMPTY_HEADER; 32];
-        let mut response = httparse::Response::new(&mut headers);
-        if let httparse::Status::Complete(head) = response.parse(bytes)? {
-            let length = response.headers.iter().find(|header| header.name == "content-length");
-            if bytes.len() >= head + str::from_utf8(length.context("no length")?.value)?.parse::<usize>()? {
-                return response.code.context("no status");
-            }
-        }
-    }
+    Ok((sent.get() as f64 / elapsed, accepted as f64 / elapsed))
 }

@@ -3,6 +3,8 @@
 mod bare;
 mod bids;
 mod chart;
+mod client;
+mod others;
 mod publisher;
 mod push;
 mod server;
@@ -21,7 +23,7 @@ use workloads::{CONTESTS, CORES, Contest, EXTENSION, MEMORY};
 #[derive(Parser)]
 struct Options {
     /// What to run [default: all]
-    #[arg(value_parser = [CONTESTS.map(|contest| contest.name).as_slice(), &["bids"]].concat())]
+    #[arg(value_parser = [CONTESTS.map(|contest| contest.name).as_slice(), &["bids", "others"]].concat())]
     workloads: Vec<String>,
 
     /// The servers to run [default: all]
@@ -65,6 +67,13 @@ async fn main() -> anyhow::Result<()> {
     );
     if options.wants("bids") {
         println!("{}", bids::compare(&outcry, options.repeats, options.seconds).await?);
+    }
+    if options.wants("others") {
+        let mut table = Table::new("**Other work,** in a closed loop that shares both cores with the local fleet.");
+        for _ in 0..options.repeats {
+            others::measure(&outcry, &mut table, options.seconds).await?;
+        }
+        println!("{table}");
     }
     let mut tables = BTreeMap::new();
     for contest in CONTESTS.iter().filter(|contest| options.wants(contest.name)) {

@@ -3,6 +3,7 @@
 use std::{ops::Range, path::Path, sync::Arc, time::Duration};
 
 use anyhow::Context;
+use futures::{StreamExt, TryStreamExt, stream};
 use outcry_loadtest::{
     crowd::{Crowd, CrowdPlan, CrowdResult, Final, Group, Share, Transport, Workers},
     drive::{OpenLoop, Schedule},
@@ -54,8 +55,10 @@ pub async fn run(contender: Contender, workload: Workload, seconds: f64, outcry:
     let redis_cpu = || Some(Usage::of(&[server.redis.as_ref()?.pid()?])?.cpu_seconds);
     let (lots, side_lot) = (0..workload.lots, workload.lots..workload.lots + 1);
     let publisher = Publisher::connect(contender, &server, side_lot.end).await?;
-    let publish_all =
-        async || futures::future::try_join_all((0..side_lot.end).map(|lot| publisher.publish(lot, true))).await;
+    let publish_all = async || {
+        let publishes = stream::iter(0..side_lot.end).map(|lot| publisher.publish(lot, true));
+        publishes.buffer_unordered(256).try_for_each(async |_| Ok(())).await
+    };
     publish_all().await?;
 
     // The small crowd has a thread of its own, so that its reads do not queue behind the large one's.

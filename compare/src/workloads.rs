@@ -47,7 +47,7 @@ const HOT: Workload = Workload {
     transport: Transport::WebSocket,
 };
 
-pub const CONTESTS: [Contest; 6] = [
+pub const CONTESTS: [Contest; 8] = [
     Contest {
         name: "hot",
         title: "**Hot.** 4,000 watchers of one lot, 30 bids a second.",
@@ -89,5 +89,26 @@ pub const CONTESTS: [Contest; 6] = [
         workload: Workload { watchers: 19_000, bids_per_second: 1.0, transport: Transport::Sse, ..HOT },
         contenders: &[Outcry, Nchan],
         columns: &[WRITE, MEMORY, BEHIND],
+    },
+    Contest {
+        name: "wide",
+        title: "**Wide.** 4,000 watchers, each on 200 of 2,000 lots, 400 bids a second.",
+        workload: Workload { lots: 2_000, lots_each: 200, bids_per_second: 400.0, in_turn: false, ..HOT },
+        contenders: &[Outcry],
+        columns: &[CORES, REDIS, STATES, SCREEN, EXTENSION, MEMORY, BEHIND],
+    },
+    Contest {
+        name: "lots",
+        title: "**Many lots.** 10,000 watchers, each on their own 10 of 100,000 lots, 700 bids a second.",
+        workload: Workload {
+            watchers: 10_000,
+            lots: 100_000,
+            lots_each: 10,
+            bids_per_second: 700.0,
+            in_turn: false,
+            ..HOT
+        },
+        contenders: &[Outcry],
+        columns: &[CORES, REDIS, STATES, SCREEN, EXTENSION, MEMORY, BEHIND],
     },
 ];
