@@ -26,6 +26,8 @@ pub enum Command {
     Token(token::Options),
     /// Test a private stack or your own servers under load, and plan capacity
     Loadtest(outcry_loadtest::Options),
+    /// After restoring a backup, lift every version above those that watchers may hold
+    LiftVersions(outcry_bid_api::LiftOptions),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -37,6 +37,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::BidApi(options) => outcry_bid_api::run(options, shutdown::on_signal()?).await?,
         Command::Token(options) => println!("{}", options.sign()?),
         Command::Loadtest(options) => return outcry_loadtest::run(options, shutdown::on_signal()?).await,
+        Command::LiftVersions(options) => println!("{}", outcry_bid_api::lift_versions(&options).await?),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::definition(), "outcry", &mut script);

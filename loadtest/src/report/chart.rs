@@ -20,8 +20,9 @@ pub struct Series {
 pub struct Chart {
     pub title: &'static str,
     pub series: Vec<Series>,
-    /// Places on the x axis and their labels. The last one ends the axis.
+    /// Places on the x axis and their labels.
     pub x_ticks: Vec<(f64, String)>,
+    pub x_end: f64,
     pub logarithmic: bool,
 }
 
@@ -49,8 +50,7 @@ impl Chart {
         let y_ticks = self.y_ticks();
         let scale = |value: f64| if self.logarithmic { value.max(y_ticks[0]).log10() } else { value };
         let (low, high) = (scale(y_ticks[0]), scale(y_ticks[y_ticks.len() - 1]));
-        let x_end = self.x_ticks.last().map_or(1.0, |(place, _)| *place);
-        let x = |value: f64| format!("{:.1}", LEFT + value / x_end * (WIDTH - LEFT - RIGHT));
+        let x = |value: f64| format!("{:.1}", LEFT + value / self.x_end * (WIDTH - LEFT - RIGHT));
         let y =
             |value| format!("{:.1}", HEIGHT - BOTTOM - (scale(value) - low) / (high - low) * (HEIGHT - TOP - BOTTOM));
         let point = |(at, value): &(f64, f64)| format!("{},{} ", x(*at), y(*value));

@@ -10,6 +10,7 @@ use crate::measure::Second;
 /// The percentile chart runs to the slowest in ten thousand.
 const NINES: u32 = 4;
 const POINTS_PER_NINE: u32 = 20;
+const MOST_HEADLINES: usize = 6;
 
 /// A name, and how to read its value off a second.
 type Line<'a> = (&'a str, fn(&Second) -> f64);
@@ -74,12 +75,14 @@ impl Report {
             tiles.push(("sends a second".to_owned(), rounded(self.per_second(self.crowd.updates))));
         }
         for (name, requests) in &self.requests {
-            tiles.push((format!("{name} a second"), rounded(requests.accepted_per_second())));
+            let orders = if name == Self::BIDS { "" } else { " orders" };
+            tiles.push((format!("{name}{orders} a second"), rounded(requests.accepted_per_second())));
         }
         for limit in &self.limits.latencies {
             let found = self.latencies.get(&limit.name).map(|latency| milliseconds(latency.ms_at(limit.percentile)));
             tiles.extend(found.map(|found| (limit.label(), found)));
         }
+        tiles.truncate(MOST_HEADLINES);
         tiles
     }
 
@@ -110,8 +113,10 @@ impl Report {
             name: name.to_owned(),
             points: (0..).zip(seconds).map(|(index, second)| (f64::from(index) + 0.5, value(second))).collect(),
         });
-        let x_ticks = linear_ticks(seconds.len() as f64).into_iter().map(|at| (at, format!("{} s", rounded(at))));
-        Chart { title, series: series.into(), x_ticks: x_ticks.collect(), logarithmic: false }
+        let x_end = seconds.len().max(1) as f64;
+        let x_ticks =
+            linear_ticks(x_end).into_iter().filter(|at| *at <= x_end).map(|at| (at, format!("{} s", rounded(at))));
+        Chart { title, series: series.into(), x_ticks: x_ticks.collect(), x_end, logarithmic: false }
     }
 
     fn percentile_chart(&self) -> Chart {
@@ -125,7 +130,13 @@ impl Report {
         });
         let x_ticks = [(2_f64.log10(), "p50"), (1.0, "p90"), (2.0, "p99"), (3.0, "p99.9"), (4.0, "p99.99")];
         let x_ticks = x_ticks.map(|(place, name)| (place, name.to_owned())).into();
-        Chart { title: "Latency by percentile, ms", series: series.collect(), x_ticks, logarithmic: true }
+        Chart {
+            title: "Latency by percentile, ms",
+            series: series.collect(),
+            x_ticks,
+            x_end: NINES.into(),
+            logarithmic: true,
+        }
     }
 }
 

@@ -44,11 +44,11 @@ impl Limits {
         let poller_ms = screen_ms + options.workload.poll_seconds * 1000.0 + POLL_CACHE_MS;
         Self { max_error_percent: options.run.max_error_percent, max_dropped: options.max_dropped, ..Self::default() }
             .with_latency("bid_answer", 99.0, options.run.max_answer_p99_ms)
-            .with_latency("poll_answer", 99.0, options.run.max_answer_p99_ms)
             .with_latency("bid_to_screen", 99.0, screen_ms)
-            .with_latency("bid_to_screen_poll", 99.0, poller_ms)
             .with_latency("close_to_screen", 100.0, options.max_close_ms + away_ms)
             .with_latency("recovery", 100.0, options.max_recovery_ms)
+            .with_latency("bid_to_screen_poll", 99.0, poller_ms)
+            .with_latency("poll_answer", 99.0, options.run.max_answer_p99_ms)
     }
 
     /// A synchronous answer is the fulfilment, and is held to that limit.

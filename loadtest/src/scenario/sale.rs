@@ -64,9 +64,10 @@ pub async fn run(options: &SaleOptions, outcry: &Path, stop: &CancellationToken)
     modes.dedup();
     for mode in modes.into_iter().take_while(|_| !stop.is_cancelled()) {
         let (name, sale) = (mode.name(), format!("{run_id}-{}", mode.name()));
+        // No buyer can reach the limit, so every refusal is for want of stock.
         let terms = json!({
             "id": sale, "title": format!("Load test {sale}"), "currency": "USD", "price": 1000,
-            "stock": options.stock, "per_buyer": options.stock, "ends_at": clock.now() + SALE_LIFETIME,
+            "stock": options.stock, "per_buyer": u64::from(options.stock) + 1, "ends_at": clock.now() + SALE_LIFETIME,
         });
         site.api.create("sales", &terms).await.context("cannot create the sale")?;
 
