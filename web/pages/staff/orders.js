@@ -29,10 +29,13 @@ function resolve(order, status, verb) {
   });
 }
 
-/** @param {Row} order */
-function retry(order) {
+/**
+ * @param {Row} order
+ * @param {string} verb
+ */
+function retry(order, verb) {
   const submit = () => outcry.request("POST", `/v1/orders/${order.id}/retry`);
-  openForm({ title: "Charge again", text: describe(order), verb: "Charge again", submit });
+  openForm({ title: verb, text: describe(order), verb, submit });
 }
 
 export function ordersPanel() {
@@ -51,7 +54,16 @@ export function ordersPanel() {
       { head: "Amount", text: ({ amount, currency }) => formatMoney(amount, currency), class: "number" },
     ],
     actions: [
-      { text: "Charge again", when: ({ status }) => status !== "needs_reconciliation", run: retry },
+      {
+        text: "Charge again",
+        when: ({ status }) => status !== "needs_reconciliation",
+        run: (order) => retry(order, "Charge again"),
+      },
+      {
+        text: "Ask Stripe",
+        when: ({ status }) => status === "needs_reconciliation",
+        run: (order) => retry(order, "Ask Stripe now"),
+      },
       { text: "Mark paid", run: (order) => resolve(order, "confirmed", "Mark paid") },
       { text: "Cancel", run: (order) => resolve(order, "cancelled", "Cancel the order") },
     ],
