@@ -31,6 +31,7 @@ function arrange() {
     byId("lots"),
     shown.map((card) => card.element),
   );
+  byId("connection").hidden = shown.length === 0;
   byId("none").hidden = shown.length > 0 || cards.size === 0;
 }
 

@@ -17,7 +17,7 @@
 
 /** @typedef {AuctionState & Details & Terms} Lot */
 
-/** @typedef {SaleState & Details & { initial_stock: number, per_buyer: number }} Sale */
+/** @typedef {SaleState & { title: string, initial_stock: number, per_buyer: number }} Sale */
 
 /** @typedef {{ id: string, version: number, bidder: string, amount: number, automatic: boolean, at: string }} Line */
 

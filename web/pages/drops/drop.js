@@ -5,7 +5,7 @@ import { drawCountdown } from "../common/countdown.js";
 import { h, setLabel, setText } from "../common/dom.js";
 import { isBuyer } from "../common/identity.js";
 import { askToBecomeBuyer } from "../common/shell.js";
-import { ORDERS, metadataText, sentence } from "../common/words.js";
+import { ORDERS, sentence } from "../common/words.js";
 
 /** @import { Order, SaleState } from "../../client/outcry.js" */
 /** @import { Sale } from "../common/types.js" */
@@ -37,7 +37,6 @@ export class Drop {
       "div",
       { class: "drop-body" },
       h("h2", { dir: "auto" }, sale.title),
-      h("p", { class: "muted" }, metadataText(sale, "description")),
       h(
         "div",
         { class: "figures" },
@@ -50,7 +49,8 @@ export class Drop {
       this.#problem,
       this.#orders,
     );
-    this.element = h("li", { class: "drop", "data-id": sale.id }, art(sale), body);
+    const picture = art({ title: sale.title, metadata: { emoji: "🎁" } });
+    this.element = h("li", { class: "drop", "data-id": sale.id }, picture, body);
     this.#draw();
     this.stop = outcry.watchSale(sale.id, (state) => this.#change(state));
   }
