@@ -96,7 +96,8 @@ pub async fn run(options: CapacityOptions, outcry: &Path, stop: &CancellationTok
         Scenario::Sale(_) => Load::Buyers,
         _ => Load::Watchers,
     });
-    if matches!(scenario.options(), ScenarioOptions::Auctions(options) if options.shards > 1 || options.run_id.is_some())
+    if let ScenarioOptions::Auctions(options) = scenario.options()
+        && (options.shards > 1 || options.run_id.is_some())
     {
         bail!("each step is a new run on one machine, so --shards and --run-id do not apply");
     }

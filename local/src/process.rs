@@ -57,7 +57,9 @@ impl Process {
     /// Starts `command` with an empty log, stopping the previous child first.
     pub fn spawn(&mut self, command: &mut Command) -> anyhow::Result<()> {
         self.stop();
-        let log = File::create(&self.log).with_context(|| format!("cannot write {}", self.log.display()))?;
+        // Root may be writing in another user's directory, so it never opens what is already there.
+        let _ = std::fs::remove_file(&self.log);
+        let log = File::create_new(&self.log).with_context(|| format!("cannot write {}", self.log.display()))?;
         let child = command.stdout(log.try_clone()?).stderr(log).process_group(0).spawn();
         self.set_child(Some(child.with_context(|| format!("cannot start {}", command.get_program().display()))?));
         Ok(())

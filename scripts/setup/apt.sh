@@ -64,7 +64,8 @@ apt_install() {
             trap "rm -f $policy" EXIT
             printf "#!/bin/sh\nexit 101\n" >$policy && chmod +x $policy
         fi
-        DEBIAN_FRONTEND=noninteractive apt-get install -qq -o DPkg::Lock::Timeout=300 --no-install-recommends "$@" >/dev/null
+        export DEBIAN_FRONTEND=noninteractive
+        apt-get install -qq -o DPkg::Lock::Timeout=300 --no-install-recommends "$@" >/dev/null
     ' bash "$@"
     for package in "${services[@]}"; do
         as_root update-rc.d "$package" disable || true
@@ -82,7 +83,8 @@ apt_unpack() {
         dpkg-deb --extract "$file" "$UNPACKED"
         rm "$file"
     done
-    for file in "$UNPACKED"/usr/{lib/postgresql/*/bin/*,bin/{redis-server,redis-cli,curl,ps},sbin/nginx,lib/chromium/chromium} "$UNPACKED"/bin/ps; do
+    for file in "$UNPACKED"/usr/{lib/postgresql/*/bin/*,bin/{redis-server,redis-cli,curl,ps},sbin/nginx} \
+        "$UNPACKED"/{usr/lib/chromium/chromium,bin/ps}; do
         if [ -x "$file" ]; then wrap_unpacked "$file"; fi
     done
 }

@@ -10,15 +10,15 @@ type Piece = (&'static str, &'static str, &'static str, &'static str, i64, &'sta
 
 #[rustfmt::skip]
 const PIECES: [Piece; 12] = [
-    ("🕰️", "Clocks", "Walnut bracket clock, about 1890", "USD", 24_000, "Eight-day movement, striking on a gong. Keeps good time."),
-    ("📷", "Cameras", "Rangefinder camera with 50 mm lens", "USD", 45_000, "Clear glass and an accurate shutter, in its leather case."),
-    ("🍵", "Ceramics", "Hagi tea bowl with its box", "JPY", 30_000, "A soft pink glaze, finely crackled by years of use."),
+    ("🕰️", "Clocks", "Walnut bracket clock, about 1890", "USD", 24_000, "Eight days, striking on a gong."),
+    ("📷", "Cameras", "Rangefinder camera with 50 mm lens", "USD", 45_000, "Clear glass and a true shutter."),
+    ("🍵", "Ceramics", "Hagi tea bowl with its box", "JPY", 30_000, "A soft pink glaze, finely crackled."),
     ("🎸", "Music", "Sunburst archtop guitar, 1958", "USD", 120_000, "Spruce top, original tuners and honest wear."),
-    ("🦪", "Jewellery", "Strand of natural Gulf pearls", "KWD", 350_000, "Sixty-one graduated pearls on a gold clasp."),
-    ("🗺️", "Maps", "Hand-coloured chart of the Azores", "EUR", 18_000, "Copper engraving with wide margins, framed."),
+    ("🦪", "Jewellery", "Strand of natural Gulf pearls", "KWD", 350_000, "Sixty-one pearls and a gold clasp."),
+    ("🗺️", "Maps", "Hand-coloured chart of the Azores", "EUR", 18_000, "A copper engraving, framed."),
     ("🪑", "Furniture", "Pair of Danish teak armchairs", "USD", 60_000, "Newly covered in moss-green wool."),
     ("🌊", "Prints", "Woodblock print of a winter harbour", "JPY", 48_000, "An early impression with fresh colour."),
-    ("🔭", "Science", "Brass library telescope on its stand", "GBP", 32_000, "Three-inch lens, two eyepieces and a mahogany case."),
+    ("🔭", "Science", "Brass library telescope on its stand", "GBP", 32_000, "Two eyepieces and a case."),
     ("🚲", "Cycling", "Italian steel racing bicycle, 1974", "USD", 80_000, "A 56 cm frame in its first paint."),
     ("⛵", "Models", "Teak model of a pearling dhow", "KWD", 95_000, "Plank on frame, fully rigged, 80 cm long."),
     ("♟️", "Games", "Boxwood and ebony chess set", "USD", 15_000, "Weighted pieces with a folding board."),
@@ -46,7 +46,7 @@ pub fn practice_lot(id: &str, ends_at: Timestamp) -> Value {
     json!({
         "id": id, "group": GROUP, "title": "Auctioneer's gavel", "currency": "USD", "starting_price": 1000,
         "increment": 100, "ends_at": ends_at,
-        "metadata": { "emoji": "🔨", "category": "Practice", "description": "Open for a year, so you can try the API." },
+        "metadata": { "emoji": "🔨", "category": "Practice", "description": "Open for a year, to try the API." },
     })
 }
 

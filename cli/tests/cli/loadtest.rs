@@ -2,7 +2,7 @@
 
 use outcry_local::Signal;
 use outcry_local::testing::eventually;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::tempdir;
 
 use crate::harness::{Finished, Running, all_end, finish, outcry};
@@ -39,6 +39,32 @@ async fn every_bid_is_timed_to_every_kind_of_watcher() {
     assert_eq!(samples(&report, "bid_to_screen"), 20 * accepted);
     assert!(samples(&report, "extension_to_screen") > 0);
     assert_eq!(report["costs"]["postgres"]["memory_bytes"].as_u64() > Some(0), cfg!(target_os = "linux"));
+}
+
+#[tokio::test]
+async fn a_plan_scales_what_a_report_measured_and_refuses_a_run_that_did_not_pass() {
+    let mut report = scenario("auction --watchers 10 --bid-rate 5 --seconds 1").await;
+    // Known figures take the place of measured ones: 10 µs and 200 bytes a send, and 100 bytes a watcher.
+    report["latencies"] = json!({});
+    report["crowd"]["busiest_worker"] = 0.into();
+    (report["crowd"]["updates"], report["crowd"]["bytes"]) = (1000.into(), 200_000.into());
+    report["costs"]["gateway"] =
+        json!({ "processes": 1, "cpu_seconds": 0.01, "cores": 0.01, "memory_bytes": 3000, "idle_memory_bytes": 2000 });
+    let plan = async |report: &Value| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("{report:#}")).unwrap();
+        finish(outcry("loadtest plan --json - --utilisation-percent 50").arg(file.path())).await
+    };
+
+    let planned: Value = serde_json::from_str(&plan(&report).await.stdout).unwrap();
+    let figure = |name| planned["extrapolated"][name].as_f64().unwrap().round();
+    let names = ["cores_per_gateway", "gateway_cores", "process_bytes_per_gateway", "kernel_bytes_per_gateway"];
+    assert_eq!(names.map(figure), [2.0, 88.0, 5_002_000.0, 204_800_000.0]);
+    assert_eq!(figure("egress_bits_per_second"), 4e6 * 288.0 * 8.0);
+    assert!(planned["cautions"].to_string().contains("measured with 10 watchers, not 50,000"));
+
+    report["interrupted"] = true.into();
+    assert!(plan(&report).await.stderr.contains("plan only from runs that passed"));
 }
 
 #[tokio::test]

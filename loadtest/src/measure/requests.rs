@@ -44,7 +44,7 @@ impl Counts {
     }
 }
 
-/// `planned = accepted + refused + failed + never_sent`. Each term is counted by itself, and the verdict checks the sum.
+/// `planned = accepted + refused + failed + never_sent`. Each term is counted apart, and the sum is checked.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Requests {
     /// How long requests were being sent.

@@ -71,9 +71,9 @@ pub fn run(options: &PlanOptions) -> anyhow::Result<()> {
         extrapolated: Section::new("Extrapolated in a straight line from what was measured"),
         cautions: Vec::new(),
     };
-    if let Some(report) =
-        reports.iter().filter(|report| report.crowd.updates > 0).max_by_key(|report| report.crowd.watchers)
-    {
+    // A storm's handshakes are not the cost of a send.
+    let is_steady = |report: &&Report| report.crowd.updates > 0 && report.latencies.get("recovery").is_none();
+    if let Some(report) = reports.iter().filter(is_steady).max_by_key(|report| report.crowd.watchers) {
         plan.size_gateways(report);
     }
     let bidding = reports.iter().filter_map(|report| Some((report, report.requests.get(Report::BIDS)?)));
@@ -82,9 +82,9 @@ pub fn run(options: &PlanOptions) -> anyhow::Result<()> {
     {
         plan.size_back_end(report, bids.accepted);
     }
-    if reports.iter().all(|report| report.costs.is_empty()) {
+    if !plan.extrapolated.figures.contains_key("gateway_cores") {
         plan.cautions
-            .push("cores and memory need the report of an auction scenario on a private stack, on Linux".to_owned());
+            .push("gateway cores and memory need an `auction` report from a private stack on Linux".to_owned());
     }
     if reports.iter().any(|report| report.debug_build) {
         plan.cautions.push("a report is from a debug build, which costs many times what a release does".to_owned());

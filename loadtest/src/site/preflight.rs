@@ -73,8 +73,8 @@ impl Machine {
             demand.processes.map_or(fewest.max(spare_cores.min(watchers / WATCHERS_WORTH_A_CORE)), u64::from);
         ensure!(processes >= fewest, "{watchers} watchers need --processes {fewest} or more: {limit}");
 
-        // The kernel shares a port by hashing, so gateways get slightly uneven shares.
-        let fewest = if watchers <= sockets { 1 } else { watchers.div_ceil(sockets * 19 / 20) };
+        // A gateway keeps a few sockets for handshakes, and the kernel shares a port unevenly, by hashing.
+        let fewest = if watchers <= sockets * 49 / 50 { 1 } else { watchers.div_ceil(sockets * 19 / 20) };
         let gateways = demand.gateways.map_or(fewest, u64::from);
         let enough = gateways >= fewest || !demand.private_stack;
         ensure!(enough, "{watchers} watchers need --gateways {fewest} or more: {limit}");
