@@ -61,11 +61,19 @@ export function setChildren(parent, children) {
   }
 }
 
+/** @type {WeakMap<HTMLElement, number>} */
+const flashTimers = new WeakMap();
+
 /**
- * Draws the eye to a change.
+ * Draws the eye to a change. A fade would repaint the catalogue on every frame, and this does so twice.
  * @param {HTMLElement} element
  */
 export function flash(element) {
-  if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
-  element.animate([{ color: "var(--accent)", offset: 0 }], { duration: 1200, easing: "ease-in" });
+  const FLASH_MS = 900;
+  clearTimeout(flashTimers.get(element));
+  element.dataset.changed = "";
+  flashTimers.set(
+    element,
+    setTimeout(() => delete element.dataset.changed, FLASH_MS),
+  );
 }
