@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A longer silence from every bid API is an outage.
-const LONGEST_GAP: Duration = Duration::from_secs(30);
+pub const LONGEST_GAP: Duration = Duration::from_secs(30);
 
 pub const LOTS_A_BATCH: u64 = 1000;
 

@@ -11,7 +11,8 @@ const ABOUT: &str = "Decides bids, closes auctions, runs flash sales and settles
     the currency's minor unit. Errors are application/problem+json with a stable `code`.";
 
 pub fn router(description: &OpenApi) -> Router {
-    let json = Bytes::from(complete(description).to_string());
+    // utoipa writes `oneOf` for a choice, which allows only one fit, but a full view also fits the state's schema.
+    let json = Bytes::from(complete(description).to_string().replace(r#""oneOf":"#, r#""anyOf":"#));
     // The outside validator would be sent this server's address.
     let playground = SwaggerUi::new("/docs").config(Config::from("../openapi.json").validator_url("none"));
     Router::new()
@@ -32,10 +33,10 @@ fn complete(description: &OpenApi) -> Value {
     for (state, kind) in [("AuctionState", "auction"), ("SaleState", "sale")] {
         schemas[state]["properties"]["type"] = json!({ "type": "string", "enum": [kind] });
     }
-    // A full view also fits the state's schema, and `oneOf` allows only one fit.
-    for either in ["AuctionOrState", "SaleOrState"] {
-        schemas[either] = json!({ "anyOf": schemas[either]["oneOf"] });
-    }
+    let one = json!({ "$ref": "#/components/schemas/NewAuction" });
+    let many = json!({ "type": "array", "items": one, "minItems": 1, "maxItems": 1000 });
+    document["paths"]["/v1/auctions"]["post"]["requestBody"]["content"]["application/json"]["schema"] =
+        json!({ "oneOf": [one, many] });
     for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
         for operation in operations.as_object_mut().into_iter().flat_map(|by_method| by_method.values_mut()) {
             add_problems(path, operation);

@@ -12,6 +12,8 @@ use crate::{
     store::StoreError,
 };
 
+const RETRY_AFTER_SECONDS: u32 = 1;
+
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         let (status, code) = match refusal {
@@ -62,7 +64,7 @@ impl From<Error> for Problem {
 
 pub fn overloaded(cause: impl Into<String>) -> Problem {
     metrics::counter!("outcry_refusals_total", "reason" => "overloaded").increment(1);
-    Problem::overloaded(cause, 1)
+    Problem::overloaded(cause, RETRY_AFTER_SECONDS)
 }
 
 impl IntoResponse for Answer {
@@ -75,6 +77,9 @@ impl IntoResponse for Answer {
         let mut response = Response::new(self.body.into());
         *response.status_mut() = status;
         response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+        if status == StatusCode::SERVICE_UNAVAILABLE {
+            response.headers_mut().insert(header::RETRY_AFTER, RETRY_AFTER_SECONDS.into());
+        }
         if self.replayed {
             response.headers_mut().insert("idempotent-replayed", HeaderValue::from_static("true"));
         }

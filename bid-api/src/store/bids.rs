@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use outcry_shared::wire::Id;
+use outcry_shared::wire::{Id, Timestamp};
 use tokio_postgres::Row;
 
 use super::{
@@ -22,6 +22,8 @@ pub struct BidBatch {
     pub auctions: HashMap<Id, Auction>,
     /// Auctions that exist, but that another transaction holds.
     pub skipped: HashSet<Id>,
+    /// When a bid API last said that it was running.
+    pub heartbeat: Timestamp,
     pub remembered: HashMap<Key, Remembered>,
     pub aliases: HashMap<(Id, Subject), Alias>,
     /// By buyer: the seller who blocked them, or `None` for a block that holds everywhere.
@@ -101,17 +103,19 @@ impl Connection {
              ) AS known"
         );
         let blocks = sql!("SELECT buyer, nullif(seller, '') AS seller FROM blocks WHERE buyer = ANY($1)");
-        let (transaction, [locked, remembered, aliases, blocks]) = self
+        let (transaction, [locked, remembered, aliases, blocks, heartbeat]) = self
             .begin_with([
                 auctions::lock(ids.iter().copied().cloned().collect(), lock),
                 keys::select(keys),
                 aliases.column(bidders, |(id, _)| id.clone()).column(buyers(), Subject::clone),
                 blocks.column(buyers(), Subject::clone),
+                sql!("SELECT heartbeat_at FROM installation"),
             ])
             .await?;
         let mut batch = BidBatch {
             auctions: locked.iter().map(auctions::read).map(|auction| (auction.id.clone(), auction)).collect(),
             skipped: HashSet::new(),
+            heartbeat: heartbeat[0].field("heartbeat_at"),
             remembered: keys::read(&remembered),
             aliases: aliases
                 .iter()

@@ -66,6 +66,8 @@ pub(super) fn insert(orders: &[Order]) -> Sql {
     .column(orders, |order| order.created_at)
     .column(orders, |order| order.hold_until)
     .column(orders, |order| order.due_at)
+    // A close that runs twice finds its order there. A purchase that does must fail, or it would take units again.
+    .append(if orders.iter().all(|order| order.auction.is_some()) { " ON CONFLICT (id) DO NOTHING" } else { "" })
 }
 
 impl Changes {

@@ -1,4 +1,19 @@
 //! The bid API as its users meet it: over HTTP, on real Postgres and Redis.
 
+mod auctions;
 mod bidding;
+mod closing;
+mod database;
+mod ebay;
+mod overload;
+mod plans;
+mod races;
+mod relay;
+mod sale_faults;
+mod sales;
+mod schemathesis;
+mod secrets;
+mod settlement;
+mod staff;
 mod support;
+mod webhooks;

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use outcry_shared::{
     service::tokens::{Claims, Role},
-    wire::{AuctionState, Id, Money, Timestamp},
+    wire::{AuctionState, AuctionStatus, Id, Money, Timestamp},
 };
 
 use super::Render;
 use crate::{
+    actions::close::LONGEST_GAP,
     rules::{
         auction::{Alias, Bidder},
         bidding::Offer,
@@ -29,8 +30,17 @@ pub struct BidRequest {
 }
 
 pub enum Verdict {
-    Taken { outcome: Outcome, alias: Alias, auction: AuctionState },
-    Refused { refusal: Refusal, auction: Option<AuctionState> },
+    Taken {
+        outcome: Outcome,
+        alias: Alias,
+        auction: AuctionState,
+    },
+    Refused {
+        refusal: Refusal,
+        auction: Option<AuctionState>,
+    },
+    /// The auction is past its end, but an outage that has just ended may yet extend it.
+    Undecided,
 }
 
 impl From<Refusal> for Verdict {
@@ -80,6 +90,9 @@ impl Batch {
             return None;
         }
         let verdict = self.decide(request).unwrap_or_else(Verdict::from);
+        if matches!(verdict, Verdict::Undecided) {
+            return Some(render(verdict));
+        }
         let taken_by = matches!(verdict, Verdict::Taken { .. }).then(|| request.auction.clone());
         let first = Remembered { fingerprint, answer: render(verdict) };
         self.changes.remember(key, first.clone(), taken_by);
@@ -95,6 +108,10 @@ impl Batch {
         }
         let auction = self.read.auctions.get_mut(id).ok_or_else(|| Refusal::not_found("auction", id))?;
         may_buy(caller, &auction.seller, blocks.iter().flatten().any(|seller| *seller == auction.seller))?;
+
+        if self.now.since(self.read.heartbeat) > LONGEST_GAP && auction.status_at(self.now) == AuctionStatus::Closing {
+            return Ok(Verdict::Undecided);
+        }
 
         let participant = (id.clone(), caller.subject.clone());
         let known = self.read.aliases.get(&participant).copied();

@@ -13,7 +13,7 @@ use outcry_shared::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::public;
+use super::{answer, public};
 use crate::{
     actions::bid::{BidRequest, Verdict},
     http::{
@@ -21,6 +21,7 @@ use crate::{
         extract::{Api, Caller, IdempotencyKey, Named, Query, reader},
         list::{IdsQuery, List, OrderQuery, PageQuery},
         lot_shapes::LotView,
+        problems::overloaded,
     },
     rules::{
         auction::Alias,
@@ -48,16 +49,15 @@ pub struct AcceptedBid {
 }
 
 pub fn answer_bid(verdict: Verdict) -> Answer {
-    let (status, body) = match verdict {
+    let problem = match verdict {
         Verdict::Taken { outcome, alias, auction } => {
-            (StatusCode::CREATED, serde_json::to_string(&AcceptedBid { outcome, alias, auction }))
+            return answer(StatusCode::CREATED, &AcceptedBid { outcome, alias, auction });
         }
-        Verdict::Refused { refusal, auction } => {
-            let problem = auction.into_iter().fold(Problem::from(refusal), |problem, it| problem.with("auction", it));
-            (problem.status, serde_json::to_string(&problem))
-        }
+        Verdict::Refused { refusal, auction: Some(auction) } => Problem::from(refusal).with("auction", auction),
+        Verdict::Refused { refusal, auction: None } => refusal.into(),
+        Verdict::Undecided => overloaded("the service is recovering from an outage; send the bid again"),
     };
-    Answer { status: status.as_u16(), body: body.expect("an answer is plain data"), replayed: false }
+    answer(problem.status, &problem)
 }
 
 /// Bid

@@ -20,7 +20,7 @@ use outcry_shared::service::http::json_with_etag;
 use serde::Serialize;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::app::App;
+use crate::{app::App, rules::retry::Answer};
 
 pub fn all() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
@@ -62,4 +62,10 @@ fn public(request: &HeaderMap, body: &impl Serialize) -> Response {
 
 fn creation_status(is_new: bool) -> StatusCode {
     if is_new { StatusCode::CREATED } else { StatusCode::OK }
+}
+
+/// An answer that can be stored under an idempotency key.
+fn answer(status: StatusCode, body: &impl Serialize) -> Answer {
+    let body = serde_json::to_string(body).expect("an answer is plain data");
+    Answer { status: status.as_u16(), body, replayed: false }
 }

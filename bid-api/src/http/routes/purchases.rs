@@ -78,8 +78,7 @@ pub async fn buy(
 }
 
 fn accepted(order: &Order) -> Answer {
-    let body = serde_json::to_string(order).expect("an order is plain data");
-    Answer { status: StatusCode::ACCEPTED.as_u16(), body, replayed: false }
+    super::answer(StatusCode::ACCEPTED, order)
 }
 
 /// RFC 7240: preferences come in lists, in any letter case, and one that is not understood is ignored.

@@ -1,5 +1,9 @@
-use std::{net::SocketAddr, time::Duration};
+use std::{
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
 
+use outcry_local::testing::DEADLINE;
 use outcry_shared::{
     service::tokens::{Claims, Role, TokenOptions},
     wire::Id,
@@ -7,7 +11,7 @@ use outcry_shared::{
 use reqwest::{Method, RequestBuilder, header::HeaderMap};
 use serde_json::{Value, json};
 
-use super::{eventually, lot};
+use super::lot;
 
 pub const SECRET: &str = "a-secret-for-tests-that-is-long-enough";
 
@@ -56,8 +60,14 @@ impl Reply {
 
     /// Sends a request until it is not refused as overloaded, as a client should.
     pub async fn patiently(request: RequestBuilder) -> Self {
-        let attempt = async || Some(Self::to(request.try_clone().unwrap()).await).filter(|reply| reply.status != 503);
-        eventually("an answer other than 503", attempt).await
+        let deadline = Instant::now() + DEADLINE;
+        loop {
+            let reply = Self::to(request.try_clone().unwrap()).await;
+            if reply.status != 503 || Instant::now() > deadline {
+                return reply;
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
     }
 
     #[track_caller]

@@ -1,17 +1,22 @@
 //! A site to test against: a database, a Redis and any number of bid APIs.
 
 mod client;
+mod listeners;
+mod payments;
 mod server;
 
 use std::{ops::Deref, time::Duration};
 
 pub use client::{Client, Reply, Who, admin, anyone, buyer, seller};
+pub use listeners::{Receiver, Subscriber};
 pub use outcry_local::testing::eventually;
 use outcry_local::{
     Redis,
-    testing::{Database, redis},
+    testing::{Database, FaultProxy, redis},
 };
 use outcry_shared::wire::Timestamp;
+pub use payments::{Shop, sale};
+pub use reqwest::Method;
 pub use serde_json::{Value, json};
 pub use server::{Server, options};
 
@@ -32,6 +37,14 @@ impl Site {
         let (database, redis) = (Database::create().await, redis().await);
         let api = Server::start(&database.url(), &redis.url(), flags).await;
         Self { api, sql: database.connect().await, database, redis }
+    }
+
+    /// The first bid API reaches Postgres through the proxy.
+    pub async fn with_postgres_proxy() -> (Self, FaultProxy) {
+        let (database, redis) = (Database::create().await, redis().await);
+        let proxy = FaultProxy::start(database.address()).await;
+        let api = Server::start(&database.url_via(proxy.address()), &redis.url(), &[]).await;
+        (Self { api, sql: database.connect().await, database, redis }, proxy)
     }
 
     pub async fn another_api(&self, flags: &[&str]) -> Server {
@@ -127,4 +140,31 @@ pub fn columns(items: &[Value], names: &[&str]) -> Value {
 
 pub fn pick(item: &Value, names: &[&str]) -> Value {
     names.iter().map(|name| item[name].clone()).collect()
+}
+
+pub async fn fill_with_past_auctions(session: &tokio_postgres::Client, count: u64) {
+    session.batch_execute(&format!("SET outcry.past = {count}; {}", include_str!("past.sql"))).await.unwrap();
+}
+
+/// One read of each kind, for an admin, given a lot `id` of the group `id` that ann has bid on.
+pub fn every_kind_of_read(id: &str) -> [String; 16] {
+    [
+        "/v1/auctions/ID",
+        "/v1/auctions/ID/bids?order=desc",
+        "/v1/auctions/ID/bidders",
+        "/v1/auctions?limit=3",
+        "/v1/auctions?limit=3&status=open",
+        "/v1/auctions?limit=3&group=ID",
+        "/v1/auctions?ids=ID,past-1&view=state",
+        "/v1/orders?limit=3&order=desc",
+        "/v1/orders?limit=3&auction=ID",
+        "/v1/orders?limit=3&group=ID",
+        "/v1/orders?limit=3&buyer=ann",
+        "/v1/orders?limit=3&status=needs_reconciliation",
+        "/v1/audit?limit=3&order=desc",
+        "/v1/audit?limit=3&auction=ID",
+        "/v1/audit?limit=3&type=auction.extended",
+        "/v1/audit?limit=3&type=bid.voided",
+    ]
+    .map(|path| path.replace("ID", id))
 }

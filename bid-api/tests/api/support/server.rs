@@ -30,7 +30,7 @@ impl Server {
     }
 
     pub async fn try_start(options: Options) -> anyhow::Result<Self> {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         let (started, outcome) = oneshot::channel();
         runtime.spawn(async move {
             let stop = CancellationToken::new();

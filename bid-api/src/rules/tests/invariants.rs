@@ -1,0 +1,121 @@
+//! Random auctions, held to what must be true whichever way the rules are written. `Ledger` uses none of their code.
+
+use proptest::{
+    prelude::*,
+    test_runner::{Config, RngSeed},
+};
+
+use super::*;
+use crate::rules::increment::Tier;
+
+/// The bids that were taken, oldest first, as bidder and amount.
+#[derive(Default)]
+struct Ledger(Vec<(u32, i64)>);
+
+impl Ledger {
+    /// The highest, earliest maximum.
+    fn best(&self) -> Option<(u32, i64)> {
+        self.0.iter().copied().reduce(|best, next| if next.1 > best.1 { next } else { best })
+    }
+
+    fn best_of_the_others(&self) -> Option<i64> {
+        let (leader, _) = self.best()?;
+        self.0.iter().filter(|(who, _)| *who != leader).map(|&(_, amount)| amount).max()
+    }
+
+    fn check(&self, lot: &Auction, tiers: &[(i64, i64)]) {
+        let (start, price) = (lot.terms.starting_price.get(), lot.price.get());
+        assert_eq!(lot.leader().map(|leader| leader.alias.0), self.best().map(|(who, _)| who));
+        let Some((_, maximum)) = self.best() else { return assert_eq!(price, start) };
+        assert!((start..=maximum).contains(&price), "the price passed the leader's maximum");
+        let reached_reserve = lot.terms.reserve_price.map(Money::get).filter(|&reserve| maximum >= reserve);
+        let floor = self.best_of_the_others().max(reached_reserve).unwrap_or(start);
+        assert!(price >= floor, "someone else offered more, or the reserve was reached");
+        let rivals = self.0.iter().filter(|(who, _)| Some(*who) != lot.leader().map(|leader| leader.alias.0));
+        let needed = rivals.map(|&(_, amount)| amount + step(tiers, amount)).max().unwrap_or(start).max(floor);
+        assert!(price <= needed.max(start), "the leader pays more than it takes to lead");
+    }
+}
+
+fn step(tiers: &[(i64, i64)], amount: i64) -> i64 {
+    tiers.iter().rfind(|(from, _)| *from <= amount).unwrap().1
+}
+
+fn increment(tiers: &[(i64, i64)]) -> Increment {
+    Increment::tiered(tiers.iter().map(|&(from, step)| Tier { from, step: money(step) }).collect()).unwrap()
+}
+
+/// Steps that grow from tier to tier.
+fn tiers() -> impl Strategy<Value = Vec<(i64, i64)>> {
+    (1..8i64, 101..200i64, 0..20i64, 1..150i64, 0..40i64)
+        .prop_map(|(a, first, b, gap, c)| vec![(0, a), (first, a + b), (first + gap, a + b + c)])
+}
+
+/// Bidder, amount, and milliseconds since the bid before.
+fn bids() -> impl Strategy<Value = Vec<(u32, i64, i64)>> {
+    prop::collection::vec((1..5u32, 90..400i64, 0..90_000i64), 1..30)
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn maximum_bidding(tiers in tiers(), reserve in prop::option::of(90..400i64), bids in bids()) {
+        let mut lot = auction(|terms| (terms.increment, terms.reserve_price) = (increment(&tiers), reserve.map(money)));
+        let (mut ledger, mut now) = (Ledger::default(), 0);
+        for (who, amount, pause) in bids {
+            now += pause;
+            let before = lot.clone();
+            let deserves = now < before.ends_at.unix_ms() && match ledger.best() {
+                None => amount >= 100,
+                Some((leader, maximum)) if leader == who => amount > maximum,
+                Some(_) => amount >= before.price.get() + step(&tiers, before.price.get()),
+            };
+            let result = bid_at(&mut lot, who, amount, now);
+            prop_assert_eq!(result.is_ok(), deserves);
+            let Ok(bid) = result else {
+                prop_assert!(lot == before);
+                continue;
+            };
+            ledger.0.push((who, amount));
+            ledger.check(&lot, &tiers);
+            prop_assert!(lot.price >= before.price);
+            prop_assert!((before.ends_at..=before.latest_end).contains(&lot.ends_at));
+
+            let lines = bid.lines();
+            prop_assert_eq!(lines.is_empty(), lot.state() == before.state());
+            prop_assert_eq!(lot.version, before.version + u64::from(!lines.is_empty()));
+            prop_assert!(lines.iter().all(|line| line.amount <= lot.price));
+            prop_assert!(lines.last().is_none_or(|line| (line.bidder, line.amount) == (lot.leader().unwrap().alias, lot.price)));
+        }
+    }
+
+    #[test]
+    fn voiding(tiers in tiers(), reserve in prop::option::of(90..400i64), bids in bids(), picks in any::<[usize; 2]>()) {
+        let mut lot = auction(|terms| (terms.increment, terms.reserve_price) = (increment(&tiers), reserve.map(money)));
+        let mut taken: Vec<_> = bids.into_iter().filter_map(|(who, amount, _)| bid_at(&mut lot, who, amount, 0).ok()).collect();
+        let mut ledger = Ledger(taken.iter().map(|bid| (bid.offer.bidder.alias.0, bid.offer.maximum.get())).collect());
+        for pick in picks.into_iter().take(taken.len()) {
+            let (version, place) = (lot.version, pick % taken.len());
+            let id = taken[place].offer.id;
+            (_, taken) = lot.void(taken, id, at(0)).unwrap();
+            ledger.0.remove(place);
+            ledger.check(&lot, &tiers);
+            prop_assert!(lot.history_from > version && taken.iter().all(|bid| bid.version >= lot.history_from));
+        }
+    }
+
+    #[test]
+    fn flat_bidding_takes_exactly_the_amounts_on_the_grid(tiers in tiers(), bids in bids()) {
+        let mut lot = auction(|terms| (terms.increment, terms.bidding, terms.on_grid) = (increment(&tiers), Bidding::Flat, true));
+        let (mut leader, mut minimum) = (0, 100);
+        for (who, amount, _) in bids {
+            let mut grid = std::iter::successors(Some(minimum), |&price| Some(price + step(&tiers, price)));
+            let deserves = who != leader && grid.find(|&price| price >= amount) == Some(amount);
+            prop_assert_eq!(bid(&mut lot, who, amount).ok(), deserves.then_some((who, amount)));
+            if deserves {
+                (leader, minimum) = (who, amount + step(&tiers, amount));
+            }
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Plans are made once for each connection. Those made on near-empty tables must still be right for large ones.
+
+use outcry_local::{Postgres, testing::redis};
+
+use crate::support::*;
+
+/// Enough for a few descents of each index. Scanning any index of the filled tables takes more.
+const MAX_BUFFERS: u64 = 130;
+
+async fn use_everything(api: &Client, session: &tokio_postgres::Client, id: &str) {
+    api.create(id, json!({ "group": id })).await;
+    api.bids(id, &[("ann", 150), ("bob", 200), ("cy", 900)]).await;
+    let mistake = api.history(id).await.pop().unwrap();
+    api.post(admin(), &format!("/v1/auctions/{id}/bids/{}/void", mistake["id"].as_str().unwrap()), json!({}))
+        .await
+        .ok();
+    api.post(seller("sam"), &format!("/v1/groups/{id}/extend"), json!({ "seconds": 1 })).await.ok();
+    session.execute("UPDATE auctions SET ends_at = now() WHERE id = $1", &[&id]).await.unwrap();
+    let order =
+        eventually("the order", async || api.list(seller("sam"), &format!("/v1/orders?auction={id}")).await.pop())
+            .await;
+    api.resolve(order["id"].as_str().unwrap(), "confirmed").await.ok();
+    api.bought("ann", id).await;
+    api.stock().await;
+    for path in every_kind_of_read(id) {
+        api.get(admin(), &path).await.ok();
+    }
+    api.list(buyer("ann"), "/v1/me/auctions").await;
+    api.list(buyer("ann"), "/v1/orders?sale=drop").await;
+    api.get(seller("sam"), "/v1/orders?limit=3").await.ok();
+    api.list(seller("sam"), "/v1/orders?status=awaiting_payment").await;
+}
+
+#[tokio::test]
+async fn no_statement_reads_more_as_the_tables_grow() {
+    let explain =
+        ["log_min_duration=0", "log_analyze=on", "log_buffers=on", "log_timing=off", "log_nested_statements=on"];
+    let explain = explain.map(|setting| format!("auto_explain.{setting}"));
+    let mut settings = vec!["shared_preload_libraries=auto_explain", "autovacuum=off"];
+    settings.extend(explain.iter().map(String::as_str));
+    let (mut postgres, redis) = (Postgres::temporary_with(&settings).await.unwrap(), redis().await);
+    let session = postgres.connect().await.unwrap();
+    session.batch_execute("SET auto_explain.log_min_duration = -1").await.unwrap();
+    let api = Server::start(&postgres.url(), &redis.url(), &[]).await;
+    api.create_sale(9, json!({ "per_buyer": 9 })).await;
+
+    use_everything(&api, &session, "first").await;
+    session.batch_execute("VACUUM ANALYZE").await.unwrap();
+    use_everything(&api, &session, "small").await;
+    fill_with_past_auctions(&session, 40_000).await;
+    for (id, is_analysed) in [("stale", false), ("fresh", true)] {
+        if is_analysed {
+            session.batch_execute("ANALYZE").await.unwrap();
+        }
+        let logged_before = postgres.process().log().len();
+        use_everything(&api, &session, id).await;
+        let log = postgres.process().log();
+        let plans: Vec<_> = log[logged_before..].split("Query Text:").skip(1).collect();
+        assert!(plans.len() > 50, "the plans were not logged");
+        let wasteful: Vec<_> = plans.into_iter().filter(|plan| buffers(plan) > MAX_BUFFERS).collect();
+        assert!(wasteful.is_empty(), "with {id} statistics: {}", wasteful.concat());
+    }
+}
+
+/// The most that any scan in the plan touched.
+fn buffers(plan: &str) -> u64 {
+    let scans = plan.split(" Scan ").skip(1).filter_map(|node| node.split("Buffers: shared ").nth(1)?.lines().next());
+    let count =
+        |line: &str| line.split([' ', ',']).filter_map(|part| part.split_once('=')?.1.parse::<u64>().ok()).sum();
+    scans.map(count).max().unwrap_or(0)
+}

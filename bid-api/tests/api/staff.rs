@@ -1,0 +1,137 @@
+//! What sellers and admins do, and the audit log of it.
+
+use crate::support::*;
+
+async fn audited(site: &Site, query: &str) -> Value {
+    columns(&site.paged(admin(), &format!("/v1/audit?{query}"), 1).await, &["type", "actor"])
+}
+
+#[tokio::test]
+async fn a_lot_can_be_edited_until_its_first_bid() {
+    let site = Site::start().await;
+    site.create("desk", json!({ "reserve_price": 900, "group": "g", "starts_at": in_seconds(600) })).await;
+    let edit = async |who, body| site.send(Method::PATCH, who, "/v1/auctions/desk", body).await;
+    let changes = json!({ "title": "Oak desk", "starting_price": 200, "reserve_price": null, "starts_at": null });
+    edit(seller("sue"), changes.clone()).await.refused(403, "forbidden");
+    edit(buyer("sam"), changes.clone()).await.refused(403, "forbidden");
+    edit(seller("sam"), json!({ "ends_at": "2001-01-01T00:00:00Z" })).await.invalid("before `ends_at`");
+    let edited = edit(seller("sam"), changes).await.ok();
+    let names = ["title", "price", "reserve", "status", "group", "version"];
+    assert_eq!(pick(&edited, &names), json!(["Oak desk", 200, "none", "open", "g", 2]));
+    assert_eq!(site.auction("desk").await, edited);
+    assert_eq!(site.published("auction", "desk").await["minimum_bid"], 200);
+
+    site.bids("desk", &[("ann", 200)]).await;
+    edit(admin(), json!({ "title": "Pine desk" })).await.refused(409, "auction_has_bids");
+    let log = json!([["auction.created", "sam"], ["auction.edited", "sam"], ["bid.placed", null]]);
+    assert_eq!(audited(&site, "auction=desk").await, log);
+}
+
+#[tokio::test]
+async fn a_group_is_extended_and_cancelled_within_the_sellers_own_lots() {
+    let site = Site::start().await;
+    let heard = Subscriber::start(&site).await;
+    let first = site.create("a", json!({ "group": "g" })).await;
+    site.create("done", json!({ "group": "g" })).await;
+    site.post(seller("sue"), "/v1/auctions", lot("sues", json!({ "group": "g" }))).await.is(201);
+    site.bids("a", &[("ann", 150)]).await;
+    site.close("done").await;
+
+    let extended = site.post(seller("sam"), "/v1/groups/g/extend", json!({ "seconds": 60 })).await.ok();
+    assert_eq!(extended["items"], json!([site.published("auction", "a").await]));
+    assert_eq!(time(&extended["items"][0]["ends_at"]).since(time(&first["ends_at"])).as_secs(), 60);
+    site.post(seller("sam"), "/v1/auctions/a/extend", json!({ "ends_at": first["ends_at"] })).await.invalid("later");
+    site.post(seller("sam"), "/v1/auctions/a/extend", json!({})).await.invalid("either");
+    site.post(seller("sam"), "/v1/auctions/sues/cancel", json!({})).await.refused(403, "forbidden");
+    site.post(seller("sam"), "/v1/auctions/done/cancel", json!({})).await.refused(409, "auction_not_live");
+    site.post(seller("sid"), "/v1/groups/g/cancel", json!({})).await.refused(404, "not_found");
+
+    let cancelled = site.post(admin(), "/v1/groups/g/cancel", json!({ "reason": "flood" })).await.ok();
+    assert_eq!(columns(cancelled["items"].as_array().unwrap(), &["id"]), json!([["a"], ["sues"]]));
+    assert_eq!(site.post(admin(), "/v1/auctions/a/cancel", json!({})).await.ok(), site.published("auction", "a").await);
+    site.bid("bob", "a", 500).await.refused(409, "auction_not_live");
+    heard.tells("ann", json!({ "id": "a", "standing": "lost" })).await;
+    let log = json!([["auction.extended", "sam"], ["auction.cancelled", "root"], ["auction.cancelled", "root"]]);
+    assert_eq!(audited(&site, "type=auction.cancelled,auction.extended").await, log);
+}
+
+#[tokio::test]
+async fn voiding_a_bid_replays_the_rest() {
+    let site = Site::start().await;
+    let heard = Subscriber::start(&site).await;
+    site.create("desk", json!({})).await;
+    site.bids("desk", &[("ann", 150), ("cy", 120), ("ann", 300), ("bob", 20_000)]).await;
+    let history = site.history("desk").await;
+    let void = async |who, line: &Value| {
+        site.post(who, &format!("/v1/auctions/desk/bids/{}/void", line["id"].as_str().unwrap()), json!({})).await
+    };
+    let mistake = history.last().unwrap();
+    void(seller("sue"), mistake).await.refused(403, "forbidden");
+    void(admin(), &history[2]).await.invalid("automatic");
+    let state = void(seller("sam"), mistake).await.ok();
+    assert_eq!(pick(&state, &["price", "leader", "bid_count"]), json!([125, "bidder-1", 2]));
+    assert!(state["version"].as_u64() > mistake["version"].as_u64());
+    assert_eq!(site.published("auction", "desk").await, state);
+    let names = ["id", "bidder", "amount", "at"];
+    assert_eq!(columns(&site.history("desk").await, &names), columns(&history[..3], &names));
+    heard.tells("ann", json!({ "version": state["version"], "standing": "leading" })).await;
+    void(admin(), mistake).await.refused(404, "not_found");
+
+    site.get(seller("sam"), "/v1/auctions/desk/raises").await.refused(403, "forbidden");
+    let raises = site.list(admin(), "/v1/auctions/desk/raises").await;
+    assert_eq!(raises.len(), 1);
+    void(admin(), &raises[0]).await.ok();
+    assert_eq!(
+        pick(&site.bid("bob", "desk", 200).await.is(201)["auction"], &["price", "leader"]),
+        json!([155, "bidder-3"])
+    );
+    assert_eq!(audited(&site, "type=bid.placed").await.as_array().unwrap().len(), 4, "a replay is not a new bid");
+    assert_eq!(
+        audited(&site, "type=bid.voided&order=desc").await,
+        json!([["bid.voided", "root"], ["bid.voided", "sam"]])
+    );
+}
+
+#[tokio::test]
+async fn a_block_holds_everywhere_or_on_one_sellers_lots() {
+    let site = Site::start().await;
+    site.create("desk", json!({})).await;
+    site.post(seller("sue"), "/v1/auctions", lot("sues", json!({}))).await.is(201);
+    let (name, path) = ("auth0|é/x", "/v1/buyers/auth0%7C%C3%A9%2Fx/block");
+    site.send(Method::PUT, seller("sam"), path, json!({ "reason": "never pays" })).await.is(204);
+    site.bid(name, "desk", 150).await.refused(403, "forbidden");
+    site.bid(name, "sues", 150).await.is(201);
+
+    site.send(Method::PUT, admin(), path, json!({})).await.is(204);
+    site.send(Method::DELETE, seller("sue"), path, json!({})).await.is(204);
+    site.bid(name, "sues", 250).await.refused(403, "forbidden");
+    assert_eq!(
+        columns(&site.paged(admin(), "/v1/blocks", 1).await, &["buyer", "seller"]),
+        json!([[name, "sam"], [name, null]])
+    );
+    assert!(site.list(seller("sue"), "/v1/blocks").await.is_empty());
+    site.send(Method::DELETE, admin(), path, json!({})).await.is(204);
+    site.bid(name, "sues", 250).await.is(201);
+}
+
+#[tokio::test]
+async fn looking_behind_an_alias_is_for_staff_and_is_audited() {
+    let site = Site::start().await;
+    site.create("desk", json!({})).await;
+    site.bids("desk", &[("zoe", 150), ("ann", 200)]).await;
+    for who in [buyer("ann"), seller("sue")] {
+        site.get(who.clone(), "/v1/auctions/desk/bidders").await.refused(403, "forbidden");
+        site.get(who, "/v1/audit").await.refused(403, "forbidden");
+    }
+    let everyone = site.list(seller("sam"), "/v1/auctions/desk/bidders").await;
+    assert_eq!(columns(&everyone, &["alias", "buyer"]), json!([["bidder-1", "zoe"], ["bidder-2", "ann"]]));
+    assert_eq!(site.list(admin(), "/v1/auctions/desk/bidders?alias=bidder-2").await, everyone[1..]);
+    let log = json!([["auction.bidders_viewed", "sam"], ["auction.bidders_viewed", "root"]]);
+    assert_eq!(audited(&site, "type=auction.bidders_viewed").await, log);
+
+    for change in ["UPDATE audit_log SET actor = 'x'", "DELETE FROM bids", "TRUNCATE audit_log"] {
+        let refusal = site.sql.batch_execute(change).await.unwrap_err();
+        assert!(refusal.as_db_error().unwrap().message().contains("append-only"));
+    }
+    site.execute("SET outcry.archiving = on; DELETE FROM bids").await;
+}
