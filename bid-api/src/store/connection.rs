@@ -118,7 +118,7 @@ impl Connection {
                 Poll::Pending => futures::future::Either::Right(query),
             });
         }
-        // The first failure is the cause, and it is the first to arrive; those after it only say that they were skipped.
+        // The first failure is the cause; those after it only say that they were skipped.
         let mut results = Vec::with_capacity(sent.len());
         for query in sent {
             results.push(query.await?);

@@ -101,7 +101,8 @@ impl Connection {
     ) -> Listed<(Lot, Alias)> {
         let after = paging.after.unwrap_or(Pair(u64::MAX, u64::MAX));
         let select = sql!(
-            "SELECT lot.*, alias, now() FROM bidders, LATERAL (SELECT * FROM auctions WHERE id = auction_id LIMIT 1) AS lot
+            "SELECT lot.*, alias, now()
+             FROM bidders, LATERAL (SELECT * FROM auctions WHERE id = auction_id LIMIT 1) AS lot
              WHERE buyer = $1 AND (ends_at, no) < ($2, $3)",
             *buyer,
             after.time(),

@@ -33,22 +33,23 @@ impl Stale {
     }
 }
 
-fn insert<'a>(ids: [impl IntoIterator<Item = &'a Id>; 3]) -> Sql {
-    let statement = sql!("INSERT INTO outbox (auctions, sales, orders) VALUES ($1, $2, $3) RETURNING id");
+fn insert<'a>(statement: Sql, ids: [impl IntoIterator<Item = &'a Id>; 3]) -> Sql {
     ids.into_iter().fold(statement, |statement, ids| statement.column(ids, Id::clone))
 }
 
 pub(super) fn entry_for(news: &News, sale: Option<Id>) -> Option<Sql> {
     let sales = news.sales.keys().chain(&sale).collect();
     let ids: [Vec<_>; 3] = [news.auctions.keys().collect(), sales, news.orders.keys().collect()];
-    ids.iter().any(|ids| !ids.is_empty()).then(|| insert(ids))
+    let entry = sql!("INSERT INTO outbox (auctions, sales, orders) VALUES ($1, $2, $3) RETURNING id");
+    ids.iter().any(|ids| !ids.is_empty()).then(|| insert(entry, ids))
 }
 
 impl Changes {
     /// Puts back what could not be published. Each id is written once, so an outage of Redis leaves an outbox as
     /// large as the number of things that changed, however often they did.
     pub fn put_back(&mut self, stale: &Stale) {
-        self.statements.push(insert([&stale.auctions, &stale.sales, &stale.orders]));
+        let overdue = sql!("INSERT INTO outbox (at, auctions, sales, orders) VALUES ('-infinity', $1, $2, $3)");
+        self.statements.push(insert(overdue, [&stale.auctions, &stale.sales, &stale.orders]));
     }
 }
 
@@ -57,7 +58,8 @@ impl Connection {
     pub async fn claim_outbox(self) -> Result<(Transaction, Stale), StoreError> {
         let claim = sql!(
             "DELETE FROM outbox WHERE id = ANY(ARRAY(
-                 SELECT id FROM outbox WHERE at < now() - interval '1 second' ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED
+                 SELECT id FROM outbox WHERE at < now() - interval '1 second'
+                 ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED
              )) RETURNING auctions, sales, orders",
             ROWS_A_CLAIM
         );

@@ -43,7 +43,8 @@ impl Connection {
                  SELECT id, EXISTS (SELECT FROM webhook_endpoints WHERE id = used.id) AS is_kept FROM used
              ), old AS MATERIALIZED (
                  SELECT found.id, is_kept AND age.status = 'pending' AS dies
-                 FROM endpoints, (VALUES ('pending', 3), ('delivered', 1), ('dead', 30)) AS age (status, days), LATERAL (
+                 FROM endpoints, (VALUES ('pending', 3), ('delivered', 1), ('dead', 30)) AS age (status, days),
+                 LATERAL (
                      SELECT id FROM webhook_deliveries WHERE endpoint_id = endpoints.id AND status = age.status
                          AND due_at < CASE WHEN is_kept THEN now() - make_interval(days => days) ELSE 'infinity' END
                      LIMIT $1 FOR UPDATE SKIP LOCKED

@@ -66,12 +66,14 @@ impl Transaction {
             Some(_) => "id = $2 AND (endpoint_id = $1) IS TRUE",
             None => {
                 "id = ANY(ARRAY(
-                     SELECT id FROM webhook_deliveries WHERE endpoint_id = $1 AND status = 'dead' ORDER BY due_at LIMIT $2))"
+                     SELECT id FROM webhook_deliveries WHERE endpoint_id = $1 AND status = 'dead'
+                     ORDER BY due_at LIMIT $2))"
             }
         };
         let queue = format!(
             "WITH queued AS (
-                 UPDATE webhook_deliveries SET status = 'pending', attempts = 0, due_at = now() WHERE {which} RETURNING 1
+                 UPDATE webhook_deliveries SET status = 'pending', attempts = 0, due_at = now()
+                 WHERE {which} RETURNING 1
              ) SELECT count(*) FROM queued"
         );
         Ok(self.rows(sql!(queue, *endpoint, delivery.unwrap_or(MAX_REDELIVERED))).await?[0].field("count"))
@@ -129,7 +131,8 @@ impl Connection {
         error: Option<String>,
     ) -> Result<(), StoreError> {
         let record = "UPDATE webhook_deliveries
-            SET status = $3, due_at = now() + $4::bigint * interval '1 ms', last_error = $5 WHERE id = $1 AND attempts = $2";
+            SET status = $3, due_at = now() + $4::bigint * interval '1 ms', last_error = $5
+            WHERE id = $1 AND attempts = $2";
         self.rows(sql!(record, leased.id, leased.attempts, status, pause.as_millis() as u64, error)).await.map(drop)
     }
 

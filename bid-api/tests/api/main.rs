@@ -10,6 +10,7 @@ mod plans;
 mod races;
 mod relay;
 mod sale_faults;
+mod sale_gate;
 mod sales;
 mod schemathesis;
 mod secrets;

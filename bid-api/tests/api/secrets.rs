@@ -67,7 +67,7 @@ async fn no_answer_stream_webhook_log_or_metric_holds_a_secret() {
     site.close("desk").await;
     answers.extend(read_everything(&site, &order, &receiver.path).await);
 
-    let events = site.list(admin(), "/v1/audit").await.len();
+    let events = site.list(admin(), "/v1/audit").await.len() - 1; // The first made the endpoint.
     eventually("every webhook", async || receiver.requests().len() >= events).await;
     site.published("auction", "desk").await;
     for (place, text, proof) in [

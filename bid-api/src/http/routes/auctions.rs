@@ -37,7 +37,10 @@ pub struct Time {
 }
 
 /// Read the clock that bids go by
-#[utoipa::path(get, path = "/v1/time", tag = "auctions", responses((status = 200, description = "The time", body = Time)))]
+#[utoipa::path(
+    get, path = "/v1/time", tag = "auctions",
+    responses((status = 200, description = "The time", body = Time))
+)]
 pub async fn time(State(app): Api) -> Result<impl IntoResponse, Problem> {
     let now = reader(&app).await?.now().await?;
     Ok(([(header::CACHE_CONTROL, "no-store")], Json(Time { now })))

@@ -71,7 +71,8 @@ pub fn answer_bid(verdict: Verdict) -> Answer {
     responses(
         (status = 201, description = "Accepted", body = AcceptedBid),
         (status = 200, description = "Accepted before; `Idempotent-Replayed` is set", body = AcceptedBid),
-        (status = 409, description = "`idempotency_key_reused`, `auction_not_live`, `already_highest_bidder` or `bid_conflict`"),
+        (status = 409, description = "`idempotency_key_reused`, `auction_not_live`, \
+            `already_highest_bidder` or `bid_conflict`"),
         (status = 422, description = "`bid_too_low` or `off_increment`"),
     )
 )]

@@ -87,7 +87,8 @@ pub struct SilentRaise {
 ///
 /// For an admin only: a seller who knew of one could bid the leader up.
 #[utoipa::path(
-    get, path = "/v1/auctions/{id}/raises", tag = "staff", security(("token" = [])), params(("id" = Id, Path), PageQuery),
+    get, path = "/v1/auctions/{id}/raises", tag = "staff", security(("token" = [])),
+    params(("id" = Id, Path), PageQuery),
     responses((status = 200, description = "A page", body = List<SilentRaise>))
 )]
 pub async fn list_raises(

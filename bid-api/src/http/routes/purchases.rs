@@ -42,7 +42,8 @@ pub struct NewOrder {
     post, path = "/v1/sales/{id}/orders", tag = "sales", security(("token" = [])),
     params(
         ("id" = Id, Path), IdempotencyKey,
-        ("Prefer" = Option<String>, Header, description = "`wait=N` waits up to N seconds, 30 at most, for the order to settle"),
+        ("Prefer" = Option<String>, Header,
+            description = "`wait=N` waits up to N seconds, 30 at most, for the order to settle"),
     ),
     request_body = Option<NewOrder>,
     responses(

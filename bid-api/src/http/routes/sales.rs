@@ -176,7 +176,10 @@ pub async fn list_sales(
 #[utoipa::path(
     post, path = "/v1/sales/{id}/cancel", tag = "sales", security(("token" = [])), params(("id" = Id, Path)),
     request_body = Option<Justified>,
-    responses((status = 200, description = "Its state", body = SaleState), (status = 409, description = "`sale_not_live`"))
+    responses(
+        (status = 200, description = "Its state", body = SaleState),
+        (status = 409, description = "`sale_not_live`"),
+    )
 )]
 pub async fn cancel_sale(
     State(app): Api,

@@ -46,7 +46,10 @@ pub async fn edit_auction(
 #[utoipa::path(
     post, path = "/v1/auctions/{id}/cancel", tag = "staff", security(("token" = [])), params(("id" = Id, Path)),
     request_body = Option<Justified>,
-    responses((status = 200, description = "Its state", body = AuctionState), (status = 409, description = "`auction_not_live`"))
+    responses(
+        (status = 200, description = "Its state", body = AuctionState),
+        (status = 409, description = "`auction_not_live`"),
+    )
 )]
 pub async fn cancel_auction(
     State(app): Api,
@@ -98,7 +101,10 @@ async fn extend(app: &App, staff: &Staff, target: Target, body: NewEnd) -> Resul
 #[utoipa::path(
     post, path = "/v1/auctions/{id}/extend", tag = "staff", security(("token" = [])), params(("id" = Id, Path)),
     request_body = NewEnd,
-    responses((status = 200, description = "Its state", body = AuctionState), (status = 409, description = "`auction_not_live`"))
+    responses(
+        (status = 200, description = "Its state", body = AuctionState),
+        (status = 409, description = "`auction_not_live`"),
+    )
 )]
 pub async fn extend_auction(
     State(app): Api,
@@ -133,9 +139,13 @@ pub async fn extend_group(
 /// The other bids are replayed under higher versions, and their lines replace the history.
 #[utoipa::path(
     post, path = "/v1/auctions/{id}/bids/{bid}/void", tag = "staff", security(("token" = [])),
-    params(("id" = Id, Path), ("bid" = String, Path, description = "The `id` of a line that is not automatic, or of a silent raise")),
+    params(("id" = Id, Path), ("bid" = String, Path,
+            description = "The `id` of a line that is not automatic, or of a silent raise")),
     request_body = Option<Justified>,
-    responses((status = 200, description = "Its state", body = AuctionState), (status = 409, description = "`auction_not_live`"))
+    responses(
+        (status = 200, description = "Its state", body = AuctionState),
+        (status = 409, description = "`auction_not_live`"),
+    )
 )]
 pub async fn void_bid(
     State(app): Api,

@@ -136,7 +136,8 @@ pub struct Redelivered {
 /// Send deliveries again
 #[utoipa::path(
     post, path = "/v1/webhooks/{id}/redeliver", tag = "webhooks", security(("token" = [])), params(("id" = Id, Path)),
-    request_body = Option<Redelivery>, responses((status = 200, description = "How many were queued", body = Redelivered))
+    request_body = Option<Redelivery>,
+    responses((status = 200, description = "How many were queued", body = Redelivered))
 )]
 pub async fn redeliver(
     State(app): Api,

@@ -51,16 +51,24 @@ fn tiers() -> impl Strategy<Value = Vec<(i64, i64)>> {
         .prop_map(|(a, first, b, gap, c)| vec![(0, a), (first, a + b), (first + gap, a + b + c)])
 }
 
+fn reserve() -> impl Strategy<Value = Option<i64>> {
+    prop::option::of(90..400i64)
+}
+
 /// Bidder, amount, and milliseconds since the bid before.
 fn bids() -> impl Strategy<Value = Vec<(u32, i64, i64)>> {
     prop::collection::vec((1..5u32, 90..400i64, 0..90_000i64), 1..30)
 }
 
+fn config() -> Config {
+    Config { cases: 1000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(config())]
 
     #[test]
-    fn maximum_bidding(tiers in tiers(), reserve in prop::option::of(90..400i64), bids in bids()) {
+    fn maximum_bidding(tiers in tiers(), reserve in reserve(), bids in bids()) {
         let mut lot = auction(|terms| (terms.increment, terms.reserve_price) = (increment(&tiers), reserve.map(money)));
         let (mut ledger, mut now) = (Ledger::default(), 0);
         for (who, amount, pause) in bids {
@@ -86,14 +94,16 @@ proptest! {
             prop_assert_eq!(lines.is_empty(), lot.state() == before.state());
             prop_assert_eq!(lot.version, before.version + u64::from(!lines.is_empty()));
             prop_assert!(lines.iter().all(|line| line.amount <= lot.price));
-            prop_assert!(lines.last().is_none_or(|line| (line.bidder, line.amount) == (lot.leader().unwrap().alias, lot.price)));
+            let lead = (lot.leader().unwrap().alias, lot.price);
+            prop_assert!(lines.last().is_none_or(|line| (line.bidder, line.amount) == lead));
         }
     }
 
     #[test]
-    fn voiding(tiers in tiers(), reserve in prop::option::of(90..400i64), bids in bids(), picks in any::<[usize; 2]>()) {
+    fn voiding(tiers in tiers(), reserve in reserve(), bids in bids(), picks in any::<[usize; 2]>()) {
         let mut lot = auction(|terms| (terms.increment, terms.reserve_price) = (increment(&tiers), reserve.map(money)));
-        let mut taken: Vec<_> = bids.into_iter().filter_map(|(who, amount, _)| bid_at(&mut lot, who, amount, 0).ok()).collect();
+        let mut taken: Vec<_> =
+            bids.into_iter().filter_map(|(who, amount, _)| bid_at(&mut lot, who, amount, 0).ok()).collect();
         let mut ledger = Ledger(taken.iter().map(|bid| (bid.offer.bidder.alias.0, bid.offer.maximum.get())).collect());
         for pick in picks.into_iter().take(taken.len()) {
             let (version, place) = (lot.version, pick % taken.len());
@@ -107,7 +117,8 @@ proptest! {
 
     #[test]
     fn flat_bidding_takes_exactly_the_amounts_on_the_grid(tiers in tiers(), bids in bids()) {
-        let mut lot = auction(|terms| (terms.increment, terms.bidding, terms.on_grid) = (increment(&tiers), Bidding::Flat, true));
+        let mut lot =
+            auction(|terms| (terms.increment, terms.bidding, terms.on_grid) = (increment(&tiers), Bidding::Flat, true));
         let (mut leader, mut minimum) = (0, 100);
         for (who, amount, _) in bids {
             let mut grid = std::iter::successors(Some(minimum), |&price| Some(price + step(&tiers, price)));

@@ -15,7 +15,7 @@ use outcry_local::{
     testing::{Database, FaultProxy, redis},
 };
 use outcry_shared::wire::Timestamp;
-pub use payments::{Shop, sale};
+pub use payments::{GATE, Shop, sale};
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
 pub use server::{Server, options};

@@ -3,6 +3,9 @@ use reqwest::Method;
 
 use super::{Client, Reply, Server, Site, Value, admin, anyone, buyer, eventually, in_seconds, json, merged, seller};
 
+/// The key in Redis of the sale `drop`.
+pub const GATE: &str = "outcry:gate:{drop}";
+
 /// A site that charges through the stand-in for Stripe.
 pub struct Shop {
     pub site: Site,
