@@ -71,6 +71,9 @@ async fn mass_close(site: &Site, name: &str, count: u64) {
     }
     let bid = async |id: &String| site.bids(id, &[(&format!("buyer-{id}"), 150)]).await;
     futures::stream::iter(&ids).for_each_concurrent(128, bid).await;
+    if site.count("bids").await == count as i64 {
+        print_row_sizes(site).await;
+    }
     site.create("other", json!({})).await;
 
     let end = in_seconds(4 + count / 10_000);
@@ -97,4 +100,14 @@ async fn mass_close(site: &Site, name: &str, count: u64) {
     assert_eq!(site.count("orders WHERE group_id = 'closing'").await, count as i64);
     println!("  {count} lots closed, ordered and published {taken:.2?} after their end");
     println!("  bids on another lot meanwhile: {}", spread(answers));
+}
+
+async fn print_row_sizes(site: &Site) {
+    for table in ["bids", "bidders", "idempotency_keys"] {
+        let size = format!("SELECT pg_total_relation_size('{table}') / count(*) FROM {table}");
+        println!(
+            "  {table}: {} bytes a row, with indexes",
+            site.sql.query_one(&size, &[]).await.unwrap().get::<_, i64>(0)
+        );
+    }
 }

@@ -13,7 +13,7 @@ use super::{
 };
 
 macro_rules! event_types {
-    ($($variant:ident $name:literal),* $(,)?) => {
+    ($($variant:ident $name:tt),* $(,)?) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
         pub enum EventType {
             $(#[serde(rename = $name)] $variant),*

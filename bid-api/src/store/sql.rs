@@ -1,13 +1,14 @@
 //! Statements with their parameters, and how Outcry's types travel to and from columns.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, error::Error, fmt, sync::Arc};
 
+use bytes::BytesMut;
 use chrono::{DateTime, Utc};
 use outcry_shared::wire::{AuctionStatus, Currency, Id, Money, SaleStatus, Timestamp};
 use serde::de::{Deserialize, value::StringDeserializer};
 use tokio_postgres::{
     Row,
-    types::{FromSqlOwned, ToSql},
+    types::{FromSqlOwned, IsNull, ToSql, Type, to_sql_checked},
 };
 
 use crate::rules::{
@@ -33,7 +34,7 @@ impl Sql {
 
     /// Binds the next parameter.
     pub fn bind(mut self, value: &impl Stored) -> Self {
-        self.parameters.push(Box::new(value.to_column()));
+        self.parameters.push(Box::new(Unlogged(value.to_column())));
         self
     }
 
@@ -43,7 +44,8 @@ impl Sql {
         rows: impl IntoIterator<Item = &'a R>,
         value: impl Fn(&'a R) -> T,
     ) -> Self {
-        self.parameters.push(Box::new(rows.into_iter().map(|row| value(row).to_column()).collect::<Vec<_>>()));
+        let column: Vec<_> = rows.into_iter().map(|row| value(row).to_column()).collect();
+        self.parameters.push(Box::new(Unlogged(column)));
         self
     }
 
@@ -58,6 +60,27 @@ impl Sql {
         let placeholder = format!("${}", self.parameters.len() + 1);
         self.append(&text.replace("$?", &placeholder)).bind(value)
     }
+}
+
+/// tokio-postgres logs every parameter at debug level, and some are maxima, reserves and secrets.
+struct Unlogged<T>(T);
+
+impl<T> fmt::Debug for Unlogged<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("_")
+    }
+}
+
+impl<T: ToSql> ToSql for Unlogged<T> {
+    fn to_sql(&self, column: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn Error + Send + Sync>> {
+        self.0.to_sql(column, out)
+    }
+
+    fn accepts(column: &Type) -> bool {
+        T::accepts(column)
+    }
+
+    to_sql_checked!();
 }
 
 /// `sql!("SELECT $1, $2", first, second)`

@@ -167,3 +167,24 @@ async fn after_a_restore_lifted_versions_replace_the_states_that_were_lost() {
         assert_eq!(site.history("desk").await.len(), 1);
     }
 }
+
+#[tokio::test]
+async fn the_manuals_commands_archive_a_year_old_log_and_nothing_newer() {
+    let site = Site::start().await;
+    fill_with_past_auctions(&site.sql, 3).await;
+    site.execute(
+        "UPDATE auctions SET ends_at = now() - interval '13 months' WHERE id = 'past-1';
+         INSERT INTO audit_log (at, type, data) VALUES (now() - interval '13 months', 'buyer.blocked', '{}')",
+    )
+    .await;
+    let section = include_str!("../../../docs/database.md").split("## Keeping a year's log").nth(1).unwrap();
+    let files = tempfile::tempdir().unwrap();
+    let script = files.path().join("archive.sql");
+    let commands = section.split("```").nth(1).unwrap().trim_start_matches("sql");
+    std::fs::write(&script, format!("\\cd {}\n{commands}", files.path().display())).unwrap();
+    run("psql", &["-qX", "-v", "ON_ERROR_STOP=1", "-f", script.to_str().unwrap(), &site.database.url()]);
+    for table in ["bids", "audit_log"] {
+        assert_eq!(std::fs::read_to_string(files.path().join(format!("{table}.csv"))).unwrap().lines().count(), 2);
+    }
+    assert_eq!((site.count("bids").await, site.count("audit_log").await), (2, 3));
+}

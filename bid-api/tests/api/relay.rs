@@ -1,6 +1,9 @@
 //! Redis ends up with the newest state, whatever happens to it or to the publisher.
 
-use outcry_local::testing::FaultProxy;
+use outcry_local::{
+    Redis, RedisConfig,
+    testing::{Database, FaultProxy},
+};
 
 use crate::support::*;
 
@@ -54,4 +57,38 @@ async fn another_api_publishes_what_one_committed_before_it_died() {
     doomed.bids("desk", &[("ann", 150)]).await;
     doomed.kill().await;
     assert_eq!(site.published("auction", "desk").await["version"], 2);
+}
+
+#[tokio::test]
+async fn a_sentinel_failover_to_a_replica_that_is_behind_is_made_good() {
+    let start = async |sentinel, lines: Vec<String>| {
+        let config = RedisConfig { sentinel, lines, password: Some(String::new()), ..RedisConfig::default() };
+        Redis::start_with(config).await.unwrap()
+    };
+    let mut primary = start(false, vec!["repl-diskless-sync-delay 0".to_owned()]).await;
+    let replication = FaultProxy::start(primary.address()).await;
+    let replica = start(false, vec![format!("replicaof 127.0.0.1 {}", replication.address().port())]).await;
+    let watch = |redis: &Redis| {
+        ["SENTINEL", "MONITOR", "main", "127.0.0.1", &redis.address().port().to_string(), "1"].map(String::from)
+    };
+    let sentinel = start(true, vec![watch(&primary).join(" ")]).await;
+    let url = format!("redis+sentinel://{}/main", sentinel.address());
+    let api = Server::start(&Database::create().await.url(), &url, &[]).await;
+    let holds = async |redis: &Redis, version: u64| {
+        let state: Option<String> = redis_command(&redis.url(), &["GET", "outcry:auction:desk"]).await;
+        state.is_some_and(|state| state.contains(&format!("\"version\":{version},")))
+    };
+    api.create("desk", json!({})).await;
+    let is_linked = async || redis_command::<String>(&replica.url(), &["INFO"]).await.contains("master_link_status:up");
+    eventually("replication", async || is_linked().await && holds(&replica, 1).await).await;
+    replication.refuse();
+    api.bids("desk", &[("ann", 150)]).await;
+    eventually("the bid", async || holds(&primary, 2).await).await;
+
+    // What Sentinel does in a failover, without waiting for its timers.
+    primary.kill();
+    redis_command::<()>(&replica.url(), &["REPLICAOF", "NO", "ONE"]).await;
+    redis_command::<()>(&sentinel.url(), &["SENTINEL", "REMOVE", "main"]).await;
+    redis_command::<()>(&sentinel.url(), &watch(&replica).each_ref().map(String::as_str)).await;
+    eventually("the bid on the new primary", async || holds(&replica, 2).await).await;
 }

@@ -31,11 +31,11 @@ impl Shop {
 
     pub async fn with(flags: &[&str]) -> Self {
         let stripe = StandIn::start(Behaviour::default()).await.unwrap();
-        Self { site: Site::with(&[&stripe_flags(&stripe.url()), flags].concat()).await, stripe }
+        Self { site: Site::with(&[&stripe_flags(stripe.url()), flags].concat()).await, stripe }
     }
 
     pub async fn another_api(&self) -> Server {
-        self.site.another_api(&stripe_flags(&self.stripe.url())).await
+        self.site.another_api(&stripe_flags(self.stripe.url())).await
     }
 
     pub fn charges(&self, order: &str) -> usize {
