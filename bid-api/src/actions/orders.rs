@@ -9,9 +9,10 @@ use crate::{
     rules::{
         caller::Subject,
         event::{Event, EventType},
-        order::{Order, OrderStatus, json_name},
+        order::{Order, OrderStatus},
         refusal::Refusal,
         settlement::Finding,
+        spelling::json_name,
     },
     store::{Changes, LEASE, Pool},
 };

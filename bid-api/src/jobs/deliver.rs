@@ -11,7 +11,7 @@ use crate::{
     app::App,
     outbound::webhook::Sender,
     rules::{
-        order::json_name,
+        spelling::json_name,
         webhook::{DeliveryStatus, Endpoint, pause_after},
     },
     store::{Delivery, StoreError},

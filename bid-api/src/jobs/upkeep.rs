@@ -6,10 +6,7 @@ use metrics::{counter, gauge};
 
 use crate::{
     app::App,
-    rules::{
-        order::{OrderStatus, json_name},
-        webhook::DeliveryStatus,
-    },
+    rules::{order::OrderStatus, spelling::json_name, webhook::DeliveryStatus},
 };
 
 pub async fn prune(app: Arc<App>) -> anyhow::Result<()> {

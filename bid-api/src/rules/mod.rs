@@ -13,6 +13,7 @@ pub mod retry;
 pub mod sale;
 pub mod settlement;
 pub mod soft_close;
+pub mod spelling;
 pub mod staff;
 pub mod terms;
 pub mod webhook;

@@ -3,7 +3,7 @@
 use outcry_shared::wire::{AuctionStatus, Currency, Id, Item, Kind, Money, PrivateEvent, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{auction::Auction, caller::Subject, digest::derived_id};
+use super::{auction::Auction, caller::Subject, digest::derived_id, spelling::json_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -149,13 +149,5 @@ impl Order {
     pub fn private_event(&self) -> PrivateEvent {
         let status = json_name(&self.status);
         PrivateEvent::Order { id: self.id.clone(), version: self.version, status }
-    }
-}
-
-/// How a variant without fields is spelt in JSON, and so in the database.
-pub fn json_name(variant: &impl Serialize) -> String {
-    match serde_json::to_value(variant) {
-        Ok(serde_json::Value::String(name)) => name,
-        _ => unreachable!("the variant has no fields"),
     }
 }

@@ -10,8 +10,8 @@ use super::{
 use crate::rules::{
     auction::{Alias, Lot},
     caller::Subject,
-    order::json_name,
     sale::Sale,
+    spelling::json_name,
 };
 
 /// Statuses are by the clock, as reads show them.

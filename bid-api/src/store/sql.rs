@@ -15,8 +15,9 @@ use crate::rules::{
     auction::Alias,
     event::EventType,
     history::{BidId, Effect},
-    order::{OrderStatus, json_name},
+    order::OrderStatus,
     retry::Key,
+    spelling::json_name,
     terms::Bidding,
     webhook::DeliveryStatus,
 };
