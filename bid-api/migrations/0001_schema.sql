@@ -64,7 +64,9 @@ CREATE TABLE bidders (
     buyer      text COLLATE "C" NOT NULL,
     PRIMARY KEY (auction_id, buyer)
 );
-CREATE INDEX bidders_by_buyer ON bidders (buyer, auction_id);
+-- Only a query that names this collation can use it. On a near-empty table the two indexes would cost the same, and
+-- a plan that chose the wrong one would keep it.
+CREATE INDEX bidders_by_buyer ON bidders (buyer COLLATE "POSIX");
 
 -- Orders the audit log, which is `bids` and `audit_log` read together.
 CREATE SEQUENCE log_entries;
@@ -195,7 +197,7 @@ CREATE TABLE orders (
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);
 CREATE INDEX orders_due ON orders ((sale_id IS NULL), due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX orders_by_status ON orders (status, no);
-CREATE INDEX orders_by_buyer ON orders (buyer, sale_id);
+CREATE INDEX orders_by_buyer ON orders (buyer);
 CREATE INDEX orders_by_seller ON orders (seller, no);
 CREATE INDEX orders_by_group ON orders (group_id, no) WHERE group_id IS NOT NULL;
 CREATE INDEX orders_by_sale ON orders (sale_id, no) WHERE sale_id IS NOT NULL;

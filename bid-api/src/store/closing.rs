@@ -83,7 +83,7 @@ impl Connection {
 
     /// Everyone who has bid on these auctions.
     pub async fn participants(&self, ids: Vec<Id>) -> Result<Vec<(Id, Subject)>, StoreError> {
-        let select = sql!("SELECT auction_id, buyer FROM bidders WHERE auction_id = ANY($1) ORDER BY auction_id", ids);
+        let select = sql!("SELECT auction_id, buyer FROM bidders WHERE auction_id = ANY($1)", ids);
         self.all(select, |row| (row.field("auction_id"), row.field("buyer"))).await
     }
 }

@@ -103,7 +103,7 @@ impl Connection {
         let select = sql!(
             "SELECT lot.*, alias, now()
              FROM bidders, LATERAL (SELECT * FROM auctions WHERE id = auction_id LIMIT 1) AS lot
-             WHERE buyer = $1 AND (ends_at, no) < ($2, $3)",
+             WHERE buyer COLLATE \"POSIX\" = $1 AND (ends_at, no) < ($2, $3)",
             *buyer,
             after.time(),
             after.1,

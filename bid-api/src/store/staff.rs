@@ -58,8 +58,8 @@ impl Connection {
         paging: Paging<u32>,
     ) -> Result<Page<Bidder, u32>, StoreError> {
         let select = sql!(
-            "SELECT * FROM (SELECT * FROM bidders WHERE auction_id = $1 ORDER BY buyer) AS everyone
-             WHERE alias > $2 AND alias = coalesce($3, alias) ORDER BY alias LIMIT $4",
+            "SELECT * FROM bidders WHERE auction_id = $1 AND alias > $2 AND alias = coalesce($3, alias)
+             ORDER BY alias LIMIT $4",
             *id,
             paging.after.unwrap_or(0),
             only,

@@ -32,7 +32,16 @@ async fn use_everything(api: &Client, session: &tokio_postgres::Client, id: &str
 }
 
 #[tokio::test]
-async fn no_statement_reads_more_as_the_tables_grow() {
+async fn no_statement_planned_on_empty_tables_reads_more_as_they_grow() {
+    check_plans(true).await;
+}
+
+#[tokio::test]
+async fn no_statement_planned_on_small_tables_reads_more_as_they_grow() {
+    check_plans(false).await;
+}
+
+async fn check_plans(is_empty_when_analysed: bool) {
     let explain =
         ["log_min_duration=0", "log_analyze=on", "log_buffers=on", "log_timing=off", "log_nested_statements=on"];
     let explain = explain.map(|setting| format!("auto_explain.{setting}"));
@@ -41,12 +50,17 @@ async fn no_statement_reads_more_as_the_tables_grow() {
     let (mut postgres, redis) = (Postgres::temporary_with(&settings).await.unwrap(), redis().await);
     let session = postgres.connect().await.unwrap();
     session.batch_execute("SET auto_explain.log_min_duration = -1").await.unwrap();
+    // A session's first temporary table makes a schema, which would drop every plan just as the tables are filled.
+    session.batch_execute("CREATE TEMPORARY TABLE first ()").await.unwrap();
     let api = Server::start(&postgres.url(), &redis.url(), &[]).await;
     api.create_sale(9, json!({ "per_buyer": 9 })).await;
 
-    use_everything(&api, &session, "first").await;
     session.batch_execute("VACUUM ANALYZE").await.unwrap();
-    use_everything(&api, &session, "small").await;
+    use_everything(&api, &session, "first").await;
+    if !is_empty_when_analysed {
+        session.batch_execute("VACUUM ANALYZE").await.unwrap();
+        use_everything(&api, &session, "small").await;
+    }
     fill_with_past_auctions(&session, 40_000).await;
     for (id, is_analysed) in [("stale", false), ("fresh", true)] {
         if is_analysed {
