@@ -1,10 +1,10 @@
 //! One round: start the fleet, load and break it, let it come to rest, and audit it.
 
-use std::{collections::BTreeMap, fs, sync::Arc, time::Duration};
+use std::{fs, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use outcry_deploy::{Fleet, Prometheus, Settings};
-use outcry_local::{Port, Postgres, Redis, RedisConfig, random_secret, testing::FaultProxy};
+use outcry_local::{Port, Postgres, Redis, RedisConfig, random_secret};
 use outcry_stripe::stand_in::{Behaviour, SECRET_KEY, StandIn};
 use tokio::time::{Instant, sleep};
 use tokio_postgres::{Client, NoTls};
@@ -67,14 +67,7 @@ impl Round {
             environment: environment.map(|(name, value)| (name, value.to_owned())).into(),
             pages: None,
         };
-        let mut links = BTreeMap::new();
-        let through_a_proxy = async |link, address| {
-            let proxy = FaultProxy::start(address).await;
-            let address = proxy.address();
-            links.insert(link, proxy.into());
-            address
-        };
-        let fleet = Fleet::start_routed(settings, through_a_proxy).await?;
+        let (fleet, links) = Fleet::start_breakable(settings).await?;
         let (prometheus, database_url) = (Prometheus::start(&fleet).await?, postgres.url());
         let saboteur = Arc::new(Saboteur::new((postgres, redis, fleet), links, output)?);
         let load = Load::start(Api::new(port.address(), &secret)?, options).await?;

@@ -1,8 +1,8 @@
 //! Wires two bid APIs, three gateways and the proxy to each other and to the caller's Postgres and Redis.
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
 
-use outcry_local::{Postgres, Redis};
+use outcry_local::{Postgres, Redis, testing::FaultProxy};
 
 use crate::{BID_APIS, GATEWAYS, Link, Node, Proxy, Server};
 
@@ -31,8 +31,19 @@ impl Fleet {
         Self::start_routed(settings, async |_, address| address).await
     }
 
+    /// Every link goes through a proxy that can break it.
+    pub async fn start_breakable(settings: Settings<'_>) -> anyhow::Result<(Self, BTreeMap<Link, FaultProxy>)> {
+        let mut links = BTreeMap::new();
+        let through_a_proxy = async |link, address| {
+            let proxy = FaultProxy::start(address).await;
+            links.entry(link).or_insert(proxy).address()
+        };
+        let fleet = Self::start_routed(settings, through_a_proxy).await?;
+        Ok((fleet, links))
+    }
+
     /// `route` is given each link and the address that it leads to, and says what to dial instead.
-    pub async fn start_routed(
+    async fn start_routed(
         settings: Settings<'_>,
         mut route: impl AsyncFnMut(Link, SocketAddr) -> SocketAddr,
     ) -> anyhow::Result<Self> {

@@ -40,7 +40,7 @@ pub struct Record {
 impl Saboteur {
     pub fn new(
         (postgres, redis, fleet): (Postgres, Redis, Fleet),
-        links: BTreeMap<Link, Mutex<FaultProxy>>,
+        links: BTreeMap<Link, FaultProxy>,
         output: &Path,
     ) -> anyhow::Result<Self> {
         let pids = fleet.servers.iter().filter_map(|server| Some((server.node, server.process.pid()?))).collect();
@@ -55,6 +55,7 @@ impl Saboteur {
             victims
                 .insert(node, Mutex::new(Victim { program, log: File::create(output.join(format!("{node}.log")))? }));
         }
+        let links = links.into_iter().map(|(link, proxy)| (link, Mutex::new(proxy))).collect();
         let record = Record { pids, ..Record::default() }.into();
         Ok(Self { victims, links, journal: File::create(output.join("faults.log"))?, record })
     }
