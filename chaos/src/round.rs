@@ -37,6 +37,7 @@ pub struct Round {
     saboteur: Arc<Saboteur>,
     stripe: StandIn,
     database_url: String,
+    pub redis_url: String,
     /// Where Prometheus is installed, it scrapes the round.
     pub prometheus: Option<Prometheus>,
     _port: Port,
@@ -68,11 +69,21 @@ impl Round {
             pages: None,
         };
         let (fleet, links) = Fleet::start_breakable(settings).await?;
-        let (prometheus, database_url) = (Prometheus::start(&fleet).await?, postgres.url());
+        let (prometheus, database_url, redis_url) = (Prometheus::start(&fleet).await?, postgres.url(), redis.url());
         let saboteur = Arc::new(Saboteur::new((postgres, redis, fleet), links, output)?);
         let load = Load::start(Api::new(port.address(), &secret)?, options).await?;
         let _end_load = load.ended.clone().drop_guard();
-        Ok(Self { options: options.clone(), _end_load, load, saboteur, stripe, database_url, prometheus, _port: port })
+        Ok(Self {
+            options: options.clone(),
+            _end_load,
+            load,
+            saboteur,
+            stripe,
+            database_url,
+            redis_url,
+            prometheus,
+            _port: port,
+        })
     }
 
     pub async fn play(&self) -> anyhow::Result<Report> {

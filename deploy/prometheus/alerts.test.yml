@@ -128,7 +128,7 @@ tests:
   - name: OutcryEventsDropped fires
     interval: 1m
     input_series:
-      - { series: 'outcry_gateway_events_dropped_total{reason="malformed"}', values: 0x5 1x25 }
+      - { series: 'outcry_gateway_events_dropped_total{reason="malformed"}', values: _x5 1x25 }
     promql_expr_test:
       - expr: count(ALERTS{alertname="OutcryEventsDropped", alertstate="firing", reason="malformed"})
         eval_time: 10m
@@ -231,5 +231,69 @@ tests:
       - { series: 'outcry_outages_total', values: 1x30 }
     promql_expr_test:
       - expr: count(ALERTS{alertname="OutcryLotsExtendedAfterOutage", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryDatabaseUnreachable fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_database_up', values: 0x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryDatabaseUnreachable", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryDatabaseUnreachable is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_database_up', values: 1x9 0 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryDatabaseUnreachable", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryAuctionsOverdue fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_backlog{kind="auctions", status="overdue"}', values: 4x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryAuctionsOverdue", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryAuctionsOverdue is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_backlog{kind="auctions", status="overdue"}', values: 0x9 4 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryAuctionsOverdue", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryOrdersNeedReconciliation fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_backlog{kind="orders", status="needs_reconciliation"}', values: 1x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryOrdersNeedReconciliation", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryOrdersNeedReconciliation is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_backlog{kind="orders", status="needs_reconciliation"}', values: 0x7 1x3 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryOrdersNeedReconciliation", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryWebhooksDead fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_backlog{kind="webhooks", status="dead"}', values: 2x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryWebhooksDead", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryWebhooksDead is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_backlog{kind="webhooks", status="dead"}', values: 0x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryWebhooksDead", alertstate="firing"})
         eval_time: 10m
         exp_samples: []

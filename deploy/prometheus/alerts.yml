@@ -49,7 +49,9 @@ groups:
         annotations:
           summary: Servers are turning clients away for lack of capacity
       - alert: OutcryEventsDropped
-        expr: sum by (reason) (increase(outcry_gateway_events_dropped_total[10m])) > 0
+        expr: >-
+          sum by (reason) (increase(outcry_gateway_events_dropped_total[10m]) > 0 or
+          (outcry_gateway_events_dropped_total > 0 unless outcry_gateway_events_dropped_total offset 10m))
         labels: { severity: ticket }
         annotations:
           summary: Gateways are dropping events; their logs say which
@@ -81,3 +83,26 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: Bidding was down for over 30 seconds, and soft-close lots were extended; check hard-close lots
+      - alert: OutcryDatabaseUnreachable
+        expr: outcry_database_up == 0
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: A bid API cannot reach Postgres
+      - alert: OutcryAuctionsOverdue
+        expr: max(outcry_backlog{kind="auctions", status="overdue"}) > 0
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: Auctions are past their end and have not closed
+      - alert: OutcryOrdersNeedReconciliation
+        expr: max(outcry_backlog{kind="orders", status="needs_reconciliation"}) > 0
+        for: 8m
+        labels: { severity: ticket }
+        annotations:
+          summary: Some charges' outcomes are still unknown; see /v1/orders?status=needs_reconciliation
+      - alert: OutcryWebhooksDead
+        expr: max(outcry_backlog{kind="webhooks", status="dead"}) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: Webhooks were given up on; mend the receiver and redeliver them

@@ -53,7 +53,7 @@ apt_install() {
     say "Installing with apt-get, with no service started or enabled: $*"
     local package services=()
     for package; do
-        case $package in postgresql | redis-server | nginx)
+        case $package in postgresql | redis-server | nginx | prometheus)
             systemctl is-enabled "$package" &>/dev/null || services+=("$package") ;;
         esac
     done
@@ -83,7 +83,7 @@ apt_unpack() {
         dpkg-deb --extract "$file" "$UNPACKED"
         rm "$file"
     done
-    for file in "$UNPACKED"/usr/{lib/postgresql/*/bin/*,bin/{redis-server,redis-cli,curl,ps},sbin/nginx} \
+    for file in "$UNPACKED"/usr/{lib/postgresql/*/bin/*,bin/{redis-{server,cli},prom{etheus,tool},curl,ps},sbin/nginx} \
         "$UNPACKED"/{usr/lib/chromium/chromium,bin/ps}; do
         if [ -x "$file" ]; then wrap_unpacked "$file"; fi
     done

@@ -2,7 +2,6 @@
 # More things for `need`: the programs that check deploy/ and the dependencies. Source it after needs.sh.
 
 has_prometheus() { have prometheus && have promtool; }
-has_openssl() { have openssl; }
 has_systemd() { have systemd-analyze; }
 has_kustomize() { have kustomize; }
 has_compose() { have docker-compose; }
@@ -11,7 +10,6 @@ has_kubernetes_validate() { have kubernetes-validate; }
 has_cargo_deny() { have cargo-deny; }
 
 install_prometheus() { system_package prometheus prometheus; }
-install_openssl() { system_package openssl openssl; }
 install_systemd() { from_apt systemd; }
 install_kustomize() { conda_or_homebrew kustomize; }
 install_compose() { conda_or_homebrew docker-compose; }

@@ -8,12 +8,18 @@ use outcry_shared::wire::Id;
 use super::auctioneer::Stock;
 use crate::data_dir::DataDir;
 
-pub fn print(api: &Api, stock: &Stock, url: &str, admin_url: &str, data_dir: &DataDir) -> anyhow::Result<()> {
-    let mut text = format!(
-        "\nOutcry is running at {url}\n\n  API playground  {url}/docs\n  Metrics         {admin_url}/metrics\n  \
-         Data            {}\n",
-        data_dir.path()?.display()
-    );
+pub fn print(
+    api: &Api,
+    stock: &Stock,
+    url: &str,
+    parts: &[(String, String)],
+    data_dir: &DataDir,
+) -> anyhow::Result<()> {
+    let mut text = format!("\nOutcry is running at {url}\n\n  API playground  {url}/docs\n");
+    for (name, place) in parts {
+        text += &format!("  {name:<16}{place}\n");
+    }
+    text += &format!("  Data            {}\n", data_dir.path()?.display());
     if let Some(lot) = &stock.practice {
         // A new bidder each time, since a leader cannot outbid themselves.
         let token = api.buyer_token(&format!("terminal-{}", lot.bid_count))?;

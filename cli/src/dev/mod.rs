@@ -4,6 +4,7 @@ mod auctioneer;
 mod banner;
 mod bidders;
 mod catalogue;
+mod fleet;
 mod identities;
 mod routes;
 
@@ -40,7 +41,10 @@ pub struct Options {
     /// Leave the bidding and buying to people [default: simulated bidders join in]
     #[arg(long, value_parser = BoolishValueParser::new())]
     no_bidders: bool,
-    /// Address for /healthz, /readyz, /metrics and /status. Port 0 picks a free one
+    /// Run two bid APIs and three gateways as processes, behind nginx [default: all in this process]
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    fleet: bool,
+    /// Address for /healthz, /readyz, /metrics and /status. Port 0 picks a free one, as each server of a fleet does
     #[arg(long, default_value = "127.0.0.1:0", value_name = "ADDRESS")]
     admin_listen: SocketAddr,
     #[command(flatten)]
@@ -66,6 +70,11 @@ pub async fn run(mut options: Options, stop: CancellationToken) -> anyhow::Resul
     let Some(backing) = stop.run_until_cancelled(Backing::start(&options.data_dir)).await.transpose()? else {
         return Ok(());
     };
+    if options.fleet {
+        let address = listener.local_addr()?;
+        drop((listener, admin));
+        return stop.run_until_cancelled(fleet::serve(&options, backing, address)).await.unwrap_or(Ok(()));
+    }
     serve(&options, backing, listener, admin, stop).await
 }
 
@@ -109,23 +118,33 @@ async fn serve(
 
     let bid_api = BidApi::start(&api_options, stop.clone()).await?;
     let stocked = CancellationToken::new();
-    let demo_routes = routes::router(options.tokens.clone(), &admin_url, stocked.clone())?;
+    let demo_routes = routes::router(options.tokens.clone(), std::slice::from_ref(&admin_url), stocked.clone())?;
     let rest = outcry_web::pages_router().merge(demo_routes).fallback_service(bid_api.router());
     let gateway = outcry_gateway::serve(gateway_options, listener, admin, Some(rest), stop.clone());
 
-    let demo = async {
-        let api = Api::new(&url.parse()?, &options.tokens, identities::STAFF, None)?;
-        identities::store_payment_methods(&api).await?;
-        let stock = auctioneer::restock(&api, options.lots).await?;
-        banner::print(&api, &stock, &url, &admin_url, &options.data_dir)?;
-        stocked.cancel();
-        keep_going(options, &api, &mut backing).await
-    };
+    let parts = [("Metrics".to_owned(), format!("{admin_url}/metrics"))];
+    let demo = run_demo(options, &mut backing, &url, &parts, stocked);
     let demo = async { stop.run_until_cancelled(demo).await.unwrap_or(Ok(())) };
     let outcome = tokio::try_join!(gateway, demo);
     stop.cancel();
     bid_api.stopped().await;
     outcome.map(drop)
+}
+
+/// `parts` are further lines for the banner.
+async fn run_demo(
+    options: &Options,
+    backing: &mut Backing,
+    url: &str,
+    parts: &[(String, String)],
+    stocked: CancellationToken,
+) -> anyhow::Result<()> {
+    let api = Api::new(&url.parse()?, &options.tokens, identities::STAFF, None)?;
+    identities::store_payment_methods(&api).await?;
+    let stock = auctioneer::restock(&api, options.lots).await?;
+    banner::print(&api, &stock, url, parts, &options.data_dir)?;
+    stocked.cancel();
+    keep_going(options, &api, backing).await
 }
 
 /// Renews the demo and bids on it. It returns only if a private server has died.

@@ -27,7 +27,7 @@ const STATUS_DEADLINE: Duration = Duration::from_secs(5);
 struct Demo {
     keys: TokenOptions,
     client: reqwest::Client,
-    status_url: String,
+    status_urls: Vec<String>,
     stocked: CancellationToken,
 }
 
@@ -38,15 +38,16 @@ struct TokenRequest {
 }
 
 /// Identities are held back until `stocked`, so a script can wait on them for the demo to be ready.
-pub fn router(keys: TokenOptions, admin_url: &str, stocked: CancellationToken) -> anyhow::Result<Router> {
+pub fn router(keys: TokenOptions, admin_urls: &[String], stocked: CancellationToken) -> anyhow::Result<Router> {
     let client = http::client().no_proxy().tls_certs_only([]).timeout(STATUS_DEADLINE).build()?;
+    let status_urls = admin_urls.iter().map(|url| format!("{url}/status")).collect();
     Ok(Router::new()
         .route("/demo/identities", get(identities))
         .route("/demo/tokens", post(token))
         .route("/demo/status", get(status))
         .method_not_allowed_fallback(Problem::wrong_method)
         .route_layer(from_fn(only_for_own_pages))
-        .with_state(Demo { keys, client, status_url: format!("{admin_url}/status"), stocked }))
+        .with_state(Demo { keys, client, status_urls, stocked }))
 }
 
 async fn identities(State(demo): State<Demo>) -> Json<Value> {
@@ -67,8 +68,37 @@ async fn token(
 }
 
 async fn status(State(demo): State<Demo>) -> Result<Json<Value>, Problem> {
-    let figures = async { demo.client.get(&demo.status_url).send().await?.json().await }.await;
-    figures.map(Json).map_err(|_| Problem::overloaded("the gateway's admin port did not answer", 1))
+    let mut answers = Vec::new();
+    for url in &demo.status_urls {
+        answers.extend(async { demo.client.get(url).send().await?.json::<Value>().await }.await);
+    }
+    answers
+        .into_iter()
+        .reduce(add_up)
+        .map(Json)
+        .ok_or_else(|| Problem::overloaded("no gateway's admin port answered", 1))
+}
+
+/// Two gateways' figures as one. Both follow the same topics and get the same events, so those are not summed.
+fn add_up(mut total: Value, other: Value) -> Value {
+    let count = |figure: &Value| figure.as_u64().unwrap_or(0);
+    for name in ["connections", "writes"] {
+        total[name] = (count(&total[name]) + count(&other[name])).into();
+    }
+    for name in ["topics", "events"] {
+        total[name] = count(&total[name]).max(count(&other[name])).into();
+    }
+    total["live"] = (total["live"] == true && other["live"] == true).into();
+    let mut items = total["most_watched"].as_array().cloned().unwrap_or_default();
+    for item in other["most_watched"].as_array().into_iter().flatten() {
+        match items.iter_mut().find(|known| known["type"] == item["type"] && known["id"] == item["id"]) {
+            Some(known) => known["watchers"] = (count(&known["watchers"]) + count(&item["watchers"])).into(),
+            None => items.push(item.clone()),
+        }
+    }
+    items.sort_by_key(|item| std::cmp::Reverse(count(&item["watchers"])));
+    total["most_watched"] = items.into();
+    total
 }
 
 async fn only_for_own_pages(request: Request, next: Next) -> Result<Response, Problem> {

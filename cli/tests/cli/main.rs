@@ -1,8 +1,11 @@
 //! Tests of the real binary.
 
+mod chaos;
 mod commands;
 mod demo;
+mod fleet;
 mod harness;
 mod lifecycle;
 mod loadtest;
 mod loadtest_target;
+mod released_data;
