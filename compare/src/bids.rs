@@ -58,7 +58,7 @@ async fn pgbench(stack: &Stack, script: &str, lots: u64, clients: u32, seconds: 
     stack.postgres.connect().await?.batch_execute(include_str!("../baselines/schema.sql")).await?;
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(script.as_bytes())?;
-    let output = tokio::process::Command::new(stack.postgres.programs().join("pgbench"))
+    let output = tokio::process::Command::new(outcry_local::find_program("pgbench")?)
         .args(["--no-vacuum", "--protocol=prepared", &format!("--define=lots={lots}"), &format!("--client={clients}")])
         .args([format!("--time={}", seconds.ceil()), format!("--file={}", file.path().display()), stack.postgres.url()])
         .output()

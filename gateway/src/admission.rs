@@ -1,4 +1,4 @@
-//! Who gets a stream: the limits on connections, in all and from one address.
+//! The limits on connections and on topics, in all and for one address.
 
 use std::{
     net::{IpAddr, Ipv6Addr, SocketAddr},
@@ -12,16 +12,35 @@ use axum::http::HeaderMap;
 use dashmap::DashMap;
 use ipnet::IpNet;
 
-/// A carrier puts a few thousand phones behind one address at most.
-pub const DEFAULT_PER_PUBLIC_ADDRESS: usize = 10_000;
+use crate::stats;
 
+/// Something that there is a limit on.
 #[derive(Debug, PartialEq, Eq)]
+pub struct Resource {
+    noun: &'static str,
+    /// The metric's reasons for a refusal in all, and for one address.
+    labels: [&'static str; 2],
+    default_per_public_address: usize,
+}
+
+/// A carrier puts a few thousand phones behind one address at most.
+pub const CONNECTIONS: Resource =
+    Resource { noun: "connections", labels: ["connections", "address"], default_per_public_address: 10_000 };
+
+/// A topic counts against whoever first asked for it, so that one address's made-up ids cannot crowd out the rest.
+pub const TOPICS: Resource =
+    Resource { noun: "auctions and sales", labels: ["topics", "address_topics"], default_per_public_address: 20_000 };
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    Full,
-    AddressFull(usize),
+    #[error("this gateway is full: it holds its limit of {1} {0}")]
+    Full(&'static str, usize),
+    #[error("one address may hold {1} {0}")]
+    AddressFull(&'static str, usize),
 }
 
 pub struct Gate {
+    resource: Resource,
     max: usize,
     /// If unset, only public addresses are limited: a private one is most likely a load balancer's.
     max_per_address: Option<usize>,
@@ -29,18 +48,24 @@ pub struct Gate {
     addresses: DashMap<IpAddr, Arc<Source>>,
 }
 
-/// An address that has connections. Its reference count, less the map's, is their number.
+/// An address that has seats. Its reference count, less the map's, is their number.
 struct Source {
     gate: Arc<Gate>,
     address: IpAddr,
 }
 
-/// One admitted connection, the size of a pointer.
+/// One admitted connection or topic, the size of a pointer.
 pub struct Seat(Option<Arc<Source>>);
 
+impl Seat {
+    pub fn address(&self) -> IpAddr {
+        self.0.as_ref().expect("the source is taken only on drop").address
+    }
+}
+
 impl Gate {
-    pub fn new(max: usize, max_per_address: Option<usize>) -> Arc<Self> {
-        Arc::new(Self { max, max_per_address, seated: AtomicUsize::new(0), addresses: DashMap::new() })
+    pub fn new(resource: Resource, max: usize, max_per_address: Option<usize>) -> Arc<Self> {
+        Arc::new(Self { resource, max, max_per_address, seated: AtomicUsize::new(0), addresses: DashMap::new() })
     }
 
     pub fn seated(&self) -> usize {
@@ -48,7 +73,7 @@ impl Gate {
     }
 
     pub fn admit(self: &Arc<Self>, client: IpAddr) -> Result<Seat, Refusal> {
-        let limit = self.max_per_address.or(is_public(client).then_some(DEFAULT_PER_PUBLIC_ADDRESS));
+        let limit = self.max_per_address.or(is_public(client).then_some(self.resource.default_per_public_address));
         // One subscriber has a whole /64.
         let address = match client {
             IpAddr::V6(v6) => Ipv6Addr::from_bits(v6.to_bits() >> 64 << 64).into(),
@@ -58,10 +83,14 @@ impl Gate {
         let seat = Seat(Some(source.clone()));
         let from_address = Arc::strong_count(&source) - 1;
         drop(source);
-        if self.seated.fetch_add(1, Ordering::Relaxed) >= self.max {
-            return Err(Refusal::Full);
-        }
-        limit.filter(|limit| from_address > *limit).map_or(Ok(seat), |limit| Err(Refusal::AddressFull(limit)))
+        let Resource { noun, labels, .. } = self.resource;
+        let (label, refusal) = match limit {
+            _ if self.seated.fetch_add(1, Ordering::Relaxed) >= self.max => (labels[0], Refusal::Full(noun, self.max)),
+            Some(limit) if from_address > limit => (labels[1], Refusal::AddressFull(noun, limit)),
+            _ => return Ok(seat),
+        };
+        stats::refusal(label);
+        Err(refusal)
     }
 }
 
@@ -110,11 +139,11 @@ mod tests {
 
     #[test]
     fn by_default_only_a_public_address_is_limited() {
-        let gate = Gate::new(usize::MAX, None);
+        let gate = Gate::new(CONNECTIONS, usize::MAX, None);
         for (address, limited) in
             [("10.0.0.7", false), ("100.100.0.1", false), ("fd00::1", false), ("203.0.113.9", true)]
         {
-            let seats: Vec<_> = (0..DEFAULT_PER_PUBLIC_ADDRESS).map(|_| gate.admit(ip(address)).unwrap()).collect();
+            let seats: Vec<_> = (0..10_000).map(|_| gate.admit(ip(address)).unwrap()).collect();
             assert_eq!(gate.admit(ip(address)).is_err(), limited, "{address}");
             assert_eq!(gate.seated(), seats.len());
         }
@@ -123,11 +152,11 @@ mod tests {
 
     #[test]
     fn an_ipv6_subscriber_counts_once_and_a_freed_seat_is_reused() {
-        let gate = Gate::new(2, Some(1));
+        let gate = Gate::new(CONNECTIONS, 2, Some(1));
         let first = gate.admit(ip("2001:db8::1")).unwrap();
-        assert_eq!(gate.admit(ip("2001:db8::2")).err(), Some(Refusal::AddressFull(1)));
+        assert_eq!(gate.admit(ip("2001:db8::2")).err(), Some(Refusal::AddressFull("connections", 1)));
         let _second = gate.admit(ip("2001:db8:0:1::1")).unwrap();
-        assert_eq!(gate.admit(ip("203.0.113.9")).err(), Some(Refusal::Full));
+        assert_eq!(gate.admit(ip("203.0.113.9")).err(), Some(Refusal::Full("connections", 2)));
         drop(first);
         assert!(gate.admit(ip("2001:db8::2")).is_ok());
     }

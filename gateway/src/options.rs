@@ -48,6 +48,10 @@ pub struct Options {
     #[arg(long, env = "OUTCRY_MAX_TOPICS", value_name = "N", default_value_t = 200_000)]
     pub max_topics: usize,
 
+    /// Most of those that one address was the first to ask for [default: 20000 from a public one, any from a private one]
+    #[arg(long, env = "OUTCRY_MAX_TOPICS_PER_ADDRESS", value_name = "N")]
+    pub max_topics_per_address: Option<usize>,
+
     /// Share the address with other gateways on this machine. Each needs its own --admin-listen [default: off]
     #[arg(long, env = "OUTCRY_REUSE_PORT", value_parser = clap::builder::BoolishValueParser::new())]
     pub reuse_port: bool,

@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Options,
-    admission::Gate,
+    admission::{CONNECTIONS, Gate, TOPICS},
     feed,
     http::Gateway,
     hub::{Hub, MAX_SHARDS},
@@ -68,14 +68,15 @@ pub(crate) async fn serve_with(
     let sockets = open_files::client_capacity();
     let capacity = options.max_connections.min(sockets - sockets / SOCKETS_PER_SPARE);
     let shard_count = tokio::runtime::Handle::current().metrics().num_workers().min(MAX_SHARDS);
-    let hub = Arc::new(Hub::new(RedisNames::new(&options.redis.redis_prefix), shard_count, options.max_topics));
+    let topic_gate = Gate::new(TOPICS, options.max_topics, options.max_topics_per_address);
+    let hub = Arc::new(Hub::new(RedisNames::new(&options.redis.redis_prefix), shard_count, topic_gate));
     let ended = CancellationToken::new();
     let _end_on_return = ended.clone().drop_guard();
     feed::start(&hub, &options, &ended)?;
     let (shards, mut shard_tasks) = Shards::start(&hub, shard_count, &settings)?;
     let gateway = Arc::new(Gateway {
         hub: hub.clone(),
-        gate: Gate::new(capacity, options.max_connections_per_address),
+        gate: Gate::new(CONNECTIONS, capacity, options.max_connections_per_address),
         shards,
         cors: options.cors,
         trusted_proxies: options.trusted_proxy,

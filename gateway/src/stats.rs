@@ -70,10 +70,6 @@ impl Stats {
         self.writes.0.load(Ordering::Relaxed)
     }
 
-    pub fn refusal(&self, reason: &'static str) {
-        counter!("outcry_refusals_total", "reason" => reason).increment(1);
-    }
-
     pub fn dropped_event(&self, reason: &'static str) {
         counter!("outcry_gateway_events_dropped_total", "reason" => reason).increment(1);
     }
@@ -89,4 +85,8 @@ impl Stats {
     pub fn source_up(&self, source: &'static str, up: bool) {
         gauge!("outcry_gateway_source_up", "source" => source).set(u8::from(up));
     }
+}
+
+pub fn refusal(reason: &'static str) {
+    counter!("outcry_refusals_total", "reason" => reason).increment(1);
 }

@@ -40,7 +40,8 @@ pub async fn edit(
 ) -> Result<(Lot, Timestamp), Error> {
     let (transaction, mut lot) = lock_lot(app, staff, id).await?;
     let (now, read_version) = (transaction.now, lot.auction.version);
-    let mut terms = lot.auction.terms.clone();
+    // The edit starts from the end that people see, so an extension stays unless the edit names another end.
+    let mut terms = Terms { ends_at: lot.auction.ends_at, ..lot.auction.terms.clone() };
     let fields = edit(&mut terms, &mut lot.description);
     lot.auction.relist(terms, now)?;
     lot.description.check()?;

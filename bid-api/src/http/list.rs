@@ -73,6 +73,11 @@ pub fn commas<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -
     Ok(Some(values))
 }
 
+/// Like [`commas`], but a blank list is no filter, as a form's "any" sends it.
+pub fn any_of<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Option<Vec<T>>, D::Error> {
+    Ok(commas(deserializer)?.filter(|values| !values.is_empty()))
+}
+
 /// `?view=state` leaves out all but the state.
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 use super::{body::Object, lot_shapes::IncrementShape};
 use crate::rules::{
     increment::Increment,
+    metadata::Metadata,
     soft_close::SoftClose,
     terms::{Bidding, Description, Terms},
 };
@@ -35,11 +36,22 @@ pub struct AuctionEdit {
     bidding: Option<Bidding>,
     on_grid: Option<bool>,
     charge: Option<bool>,
-    #[schema(value_type = Option<SoftClose>)]
-    soft_close: Option<Object<SoftClose>>,
+    #[schema(value_type = Option<SoftCloseEdit>)]
+    soft_close: Option<Object<SoftCloseEdit>>,
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Value)]
-    metadata: Option<Option<serde_json::Value>>,
+    metadata: Option<Option<Metadata>>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SoftCloseEdit {
+    #[schema(maximum = 604800)]
+    window_seconds: Option<u32>,
+    #[schema(maximum = 604800)]
+    extend_seconds: Option<u32>,
+    #[schema(maximum = 31622400)]
+    cap_seconds: Option<u32>,
 }
 
 /// Tells a null from an absent field.
@@ -56,6 +68,11 @@ impl AuctionEdit {
         }
         let new_bidding = self.bidding.filter(|&bidding| bidding != terms.bidding);
         let on_grid = self.on_grid.or(new_bidding.map(Bidding::is_on_grid_by_default));
+        let soft_close = self.soft_close.map(|Object(edit)| SoftClose {
+            window_seconds: edit.window_seconds.unwrap_or(terms.soft_close.window_seconds),
+            extend_seconds: edit.extend_seconds.unwrap_or(terms.soft_close.extend_seconds),
+            cap_seconds: edit.cap_seconds.unwrap_or(terms.soft_close.cap_seconds),
+        });
         let changed = [
             set("title", &mut description.title, self.title),
             set("metadata", &mut description.metadata, self.metadata),
@@ -69,7 +86,7 @@ impl AuctionEdit {
             set("bidding", &mut terms.bidding, self.bidding),
             set("on_grid", &mut terms.on_grid, on_grid),
             set("charge", &mut terms.charge, self.charge),
-            set("soft_close", &mut terms.soft_close, self.soft_close.map(|Object(soft_close)| soft_close)),
+            set("soft_close", &mut terms.soft_close, soft_close),
         ];
         changed.into_iter().flatten().collect()
     }

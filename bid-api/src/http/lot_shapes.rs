@@ -15,6 +15,7 @@ use crate::{
     rules::{
         auction::Lot,
         increment::{Increment, Tier},
+        metadata::Metadata,
         refusal::Refusal,
         soft_close::SoftClose,
         terms::{Bidding, Description, Terms},
@@ -46,7 +47,8 @@ pub struct NewAuction {
     #[schema(value_type = Option<SoftClose>)]
     soft_close: Option<Object<SoftClose>>,
     /// The site's own JSON, up to 8 KiB. Anyone can read it.
-    metadata: Option<serde_json::Value>,
+    #[schema(value_type = Option<Value>)]
+    metadata: Option<Metadata>,
 }
 
 impl NewAuction {
@@ -132,7 +134,8 @@ pub struct LotView {
     on_grid: bool,
     charge: bool,
     soft_close: SoftClose,
-    metadata: Option<serde_json::Value>,
+    #[schema(value_type = Option<Value>)]
+    metadata: Option<Metadata>,
 }
 
 impl LotView {

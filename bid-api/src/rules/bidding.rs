@@ -63,7 +63,7 @@ impl Auction {
         }
     }
 
-    /// Moves the leader and the price. It refuses nothing, because a replay keeps every bid that was once taken.
+    /// Moves the leader and the price. It refuses nothing, because a replay takes bids that would now be too low.
     pub(super) fn apply(&mut self, offer: Offer) -> Bid {
         let (amount, price_before) = (offer.maximum, self.price);
         let challenger = Lead { bidder: offer.bidder.clone(), maximum: amount };

@@ -7,6 +7,7 @@ pub mod digest;
 pub mod event;
 pub mod history;
 pub mod increment;
+pub mod metadata;
 pub mod order;
 pub mod refusal;
 pub mod retry;

@@ -15,7 +15,7 @@ pub enum Refusal {
     IdTaken(Id),
     #[error("the auction {0}")]
     AuctionNotLive(&'static str),
-    #[error("you already lead, and this amount does not raise your bid")]
+    #[error("you already lead; only a higher maximum is taken, or with flat bidding a bid towards the reserve")]
     AlreadyLeading,
     #[error("the minimum bid is {}", .0.get())]
     TooLow(Money),

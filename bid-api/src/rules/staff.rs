@@ -6,9 +6,9 @@ use outcry_shared::wire::{AuctionStatus, Timestamp};
 
 use super::{
     auction::Auction,
-    history::{Bid, BidId},
+    history::{Bid, BidId, Effect},
     refusal::Refusal,
-    terms::{Terms, check_future},
+    terms::{Bidding, Terms, check_future},
 };
 
 #[derive(Clone, Copy)]
@@ -27,18 +27,14 @@ impl Auction {
         }
     }
 
-    /// An extension that staff or an outage made stays, unless the terms name another end.
     pub fn relist(&mut self, terms: Terms, now: Timestamp) -> Result<(), Refusal> {
         self.require_unfinished()?;
         if self.lead.is_some() {
             return Err(Refusal::HasBids);
         }
         terms.check()?;
-        let ends_at = if terms.ends_at == self.terms.ends_at { self.ends_at } else { terms.ends_at };
-        check_future(&self.id, ends_at, now)?;
+        check_future(&self.id, terms.ends_at, now)?;
         *self = Self {
-            ends_at,
-            latest_end: terms.soft_close.latest_end(ends_at),
             bidder_count: self.bidder_count,
             history_from: self.history_from,
             ..Self::new(self.id.clone(), self.seller.clone(), terms, self.version + 1, now)
@@ -82,7 +78,10 @@ impl Auction {
         (self.price, self.lead, self.bid_count) = (self.terms.starting_price, None, 0);
         self.version += 1;
         self.history_from = self.version;
-        let replayed = bids.into_iter().map(|bid| Bid { replayed: true, ..self.apply(bid.offer) }).collect();
+        let mut replayed: Vec<_> =
+            bids.into_iter().map(|bid| Bid { replayed: true, ..self.apply(bid.offer) }).collect();
+        // A flat bid that answered only the voided one would now be against the bidder's own, so it falls with it.
+        replayed.retain(|bid| self.terms.bidding == Bidding::Maximum || bid.effect != Effect::Silent);
         // Those who left at the mistaken price get the time that a late bid would give them.
         if before != (self.price, self.leader().cloned()) {
             self.extend_softly(now);

@@ -3,10 +3,9 @@
 use outcry_shared::wire::{Currency, Id, Money, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{increment::Increment, refusal::Refusal, soft_close::SoftClose};
+use super::{increment::Increment, metadata::Metadata, refusal::Refusal, soft_close::SoftClose};
 
 const MAX_TITLE_CHARS: usize = 500;
-const MAX_METADATA_BYTES: usize = 8 * 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -46,7 +45,7 @@ pub struct Terms {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Description {
     pub title: String,
-    pub metadata: Option<serde_json::Value>,
+    pub metadata: Option<Metadata>,
 }
 
 impl Terms {
@@ -58,9 +57,7 @@ impl Terms {
 
 impl Description {
     pub fn check(&self) -> Result<(), Refusal> {
-        check_title(&self.title)?;
-        let bytes = self.metadata.as_ref().map_or(0, |metadata| metadata.to_string().len());
-        Refusal::unless(bytes <= MAX_METADATA_BYTES, "metadata: it may take at most 8,192 bytes as compact JSON")
+        check_title(&self.title)
     }
 }
 

@@ -15,6 +15,7 @@ use crate::rules::{
     auction::Alias,
     event::EventType,
     history::{BidId, Effect},
+    metadata::Metadata,
     order::OrderStatus,
     retry::Key,
     spelling::json_name,
@@ -166,7 +167,7 @@ stored! {
     Alias => i32: |alias| alias.0.to_column(), |column| Alias(column.cast_unsigned());
     BidId => i64: |id| id.0.cast_signed(), |column| BidId(column.cast_unsigned());
     Key => Vec<u8>: |key| key.to_vec(), |column| column.try_into().expect(WRITTEN_HERE);
-    serde_json::Value => String: ToString::to_string, |column| serde_json::from_str(&column).expect(WRITTEN_HERE);
+    Metadata => String: |value| value.as_str().to_owned(), |column| Metadata::from_stored(column).expect(WRITTEN_HERE);
     AuctionStatus, SaleStatus, OrderStatus, Bidding, Effect, EventType, DeliveryStatus => String: json_name, |column| {
         Self::deserialize(StringDeserializer::<serde::de::value::Error>::new(column)).expect(WRITTEN_HERE)
     };

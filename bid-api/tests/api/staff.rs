@@ -28,6 +28,47 @@ async fn a_lot_can_be_edited_until_its_first_bid() {
 }
 
 #[tokio::test]
+async fn an_edit_starts_from_what_reads_show() {
+    let site = Site::start().await;
+    let listed = site.create("desk", json!({ "soft_close": { "window_seconds": 0 } })).await;
+    let edit = async |body| site.send(Method::PATCH, admin(), "/v1/auctions/desk", body).await.ok();
+    let extended = site.post(admin(), "/v1/auctions/desk/extend", json!({ "seconds": 604_800 })).await.ok();
+    let postponed = edit(json!({ "starts_at": in_seconds(300_000), "soft_close": { "cap_seconds": 600 } })).await;
+    assert_eq!(postponed["ends_at"], extended["ends_at"]);
+    assert_eq!(postponed["soft_close"], json!({ "window_seconds": 0, "extend_seconds": 120, "cap_seconds": 600 }));
+    assert_eq!(edit(json!({ "starts_at": null, "ends_at": listed["ends_at"] })).await["ends_at"], listed["ends_at"]);
+}
+
+#[tokio::test]
+async fn metadata_comes_back_as_it_was_written_and_a_blank_filter_is_none() {
+    let site = Site::start().await;
+    site.create("desk", json!({})).await;
+    let edit = |metadata: &str| {
+        let body = format!("{{\"metadata\": {}}}", metadata.replace(',', ",\r\n "));
+        Reply::to(site.request(Method::PATCH, admin(), "/v1/auctions/desk").body(body))
+    };
+    let metadata = r#"{"z":117.63514211737457,"a":123456789012345678901234,"$serde_json::private::RawValue":1}"#;
+    edit(metadata).await.ok();
+    edit(&format!("{}{}", "[".repeat(200), "]".repeat(200))).await.invalid("recursion");
+    let list = site.request(Method::GET, anyone(), "/v1/auctions?status=").send().await.unwrap();
+    assert!(list.text().await.unwrap().contains(metadata));
+    site.post(seller("sam"), "/v1/sales", sale(1, json!({}))).await.is(201);
+    assert!(site.list(anyone(), "/v1/sales?group=g").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_flat_bid_that_answered_only_a_voided_one_falls_with_it_for_good() {
+    let site = Site::start().await;
+    site.create("desk", json!({ "bidding": "flat" })).await;
+    site.bids("desk", &[("ann", 100), ("bob", 110), ("ann", 120)]).await;
+    let history = site.history("desk").await;
+    for (line, leader) in [(&history[1], json!("bidder-1")), (&history[0], Value::Null)] {
+        let path = format!("/v1/auctions/desk/bids/{}/void", line["id"].as_str().unwrap());
+        assert_eq!(pick(&site.post(admin(), &path, json!({})).await.ok(), &["price", "leader"]), json!([100, leader]));
+    }
+}
+
+#[tokio::test]
 async fn a_group_is_extended_and_cancelled_within_the_sellers_own_lots() {
     let site = Site::start().await;
     let heard = Subscriber::start(&site).await;

@@ -4,6 +4,7 @@ mod chaos;
 mod commands;
 mod demo;
 mod fleet;
+mod gateway_process;
 mod harness;
 mod lifecycle;
 mod loadtest;

@@ -37,8 +37,8 @@ pub struct Reader {
     next_round: Instant,
     redis_up_since: Option<Instant>,
     round: VecDeque<Arc<Topic>>,
-    /// Whether every unfinished item was fresh when the round began.
-    keeps_up: bool,
+    /// When the longest-unread unfinished item was read, as of the start of the round.
+    oldest_read: Option<Instant>,
     /// Whether the last request worked.
     answers: Option<bool>,
 }
@@ -56,7 +56,7 @@ impl Reader {
             next_round: Instant::now(),
             redis_up_since: None,
             round: VecDeque::new(),
-            keeps_up: true,
+            oldest_read: None,
             answers: None,
         })
     }
@@ -92,7 +92,7 @@ impl Reader {
         self.next_round = now + ROUND;
         self.redis_up_since = self.sources.redis_is_up().then(|| self.redis_up_since.unwrap_or(now));
         let mut candidates = Vec::new();
-        self.keeps_up = true;
+        self.oldest_read = None;
         self.hub.for_each_topic(|topic| {
             if topic.item.is_some() {
                 let newest = topic.newest();
@@ -100,8 +100,8 @@ impl Reader {
                 let unfinished = schedule.filter(|it| matches!(it.status.as_str(), "scheduled" | "open" | "closing"));
                 let ends_at = unfinished.map(|schedule| schedule.ends_at);
                 let reads = topic.reads();
-                let stale = reads.api.max(reads.redis).is_some_and(|read| now > read + api_plan::MAX_STALENESS);
-                self.keeps_up &= !stale || ends_at.is_none();
+                let read = reads.api.max(reads.redis).filter(|_| ends_at.is_some());
+                self.oldest_read = self.oldest_read.into_iter().chain(read).min();
                 candidates.push(Candidate { item: topic.clone(), last_read: reads.api, ends_at });
             }
         });
@@ -173,7 +173,8 @@ impl Reader {
     }
 
     fn report(&mut self, answer: anyhow::Result<()>) {
-        self.sources.set_api(answer.is_ok() && self.keeps_up);
+        let keeps_up = self.oldest_read.is_none_or(|read| read.elapsed() <= api_plan::MAX_STALENESS);
+        self.sources.set_api(answer.is_ok() && keeps_up);
         if answer.is_err() {
             // An API in trouble is asked once a round, not at the full budget.
             self.round.clear();

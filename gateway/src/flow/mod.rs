@@ -153,6 +153,12 @@ impl Flow {
         self.enqueue_prompt(id);
     }
 
+    /// Gives `live` for a notice that will say it. If it changes before the notice is read, a heartbeat follows.
+    pub fn tell_live(&mut self, id: ConnectionId) -> bool {
+        self.connections[id.0 as usize].told_live = self.live;
+        self.live
+    }
+
     /// The socket has taken only a part of a write, or only a part of what was left of one.
     pub fn handle_blocked(&mut self, id: ConnectionId, now: Millis) {
         let connection = &mut self.connections[id.0 as usize];

@@ -124,3 +124,15 @@ fn silence_is_measured_across_the_wrap_of_the_short_clock() {
     assert_eq!(drain(&mut flow, start + 20_000), []);
     assert!(drain(&mut flow, start + 25_000)[0].heartbeat);
 }
+
+#[test]
+fn an_answer_to_a_ping_that_went_stale_behind_a_blocked_write_is_corrected() {
+    let mut flow = Flow::new(TIMING);
+    let id = Lot::new(&mut flow, 1).watchers[0];
+    flow.handle_blocked(id, 1);
+    flow.handle_live(true);
+    assert!(flow.tell_live(id));
+    flow.handle_live(false);
+    flow.handle_unblocked(id);
+    assert!(drain(&mut flow, 2)[0].heartbeat);
+}

@@ -5,18 +5,18 @@ mod poll;
 mod query;
 mod streams;
 
-use std::sync::Arc;
+use std::{net::IpAddr, sync::Arc};
 
-use axum::{Json, Router, http::header, response::IntoResponse, routing::get};
+use axum::{Json, Router, extract::Request, http::header, response::IntoResponse, routing::get};
 use ipnet::IpNet;
 use outcry_shared::{
-    service::http::{CorsOptions, Problem},
-    wire::{Item, Timestamp},
+    service::http::{CorsOptions, Peer, Problem},
+    wire::Timestamp,
 };
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    admission::Gate,
+    admission::{self, Gate, Refusal},
     hub::{Hub, Lease},
     shard::Shards,
 };
@@ -32,15 +32,27 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    fn lease(&self, items: Vec<Item>) -> Result<Vec<Lease>, Problem> {
-        let leases = items.into_iter().map(|item| self.hub.lease_item(item));
-        leases.collect::<Result<_, _>>().map_err(|full| Problem::overloaded(full.to_string(), retry_after_seconds()))
+    fn client(&self, request: &Request) -> IpAddr {
+        let Peer(peer) = *request.extensions().get().expect("the server names the peer of every request");
+        admission::client_address(peer, request.headers(), &self.trusted_proxies)
+    }
+
+    /// Follows the items that the request's query names.
+    fn lease(&self, request: &Request) -> Result<Vec<Lease>, Problem> {
+        let client = self.client(request);
+        query::items(request.uri())?.into_iter().map(|item| Ok(self.hub.lease_item(item, client)?)).collect()
     }
 }
 
-/// Spread, so that a refused crowd does not return as one.
-fn retry_after_seconds() -> u32 {
-    rand::random_range(1..=5)
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        // Spread, so that a refused crowd does not return as one.
+        let retry_after_seconds = rand::random_range(1..=5);
+        match refusal {
+            Refusal::Full(..) => Self::overloaded(refusal.to_string(), retry_after_seconds),
+            Refusal::AddressFull(..) => Self::rate_limited(refusal.to_string(), retry_after_seconds),
+        }
+    }
 }
 
 pub fn router(gateway: Arc<Gateway>, fallback: Option<Router>) -> Router {

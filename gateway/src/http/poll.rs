@@ -3,13 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    extract::State,
-    http::{HeaderMap, Uri},
+    extract::{Request, State},
     response::Response,
 };
 use outcry_shared::service::http::{Problem, json_with_etag};
 
-use super::{Gateway, query};
+use super::Gateway;
 
 /// How long the first poll of an id waits for its state.
 const FIRST_READ_DEADLINE: Duration = Duration::from_secs(2);
@@ -17,8 +16,8 @@ const FIRST_READ_DEADLINE: Duration = Duration::from_secs(2);
 /// Clients poll every few seconds.
 const FOLLOW_AFTER_POLL: Duration = Duration::from_secs(10);
 
-pub async fn poll(State(gateway): State<Arc<Gateway>>, uri: Uri, headers: HeaderMap) -> Result<Response, Problem> {
-    let topics = gateway.lease(query::items(&uri)?)?;
+pub async fn poll(State(gateway): State<Arc<Gateway>>, request: Request) -> Result<Response, Problem> {
+    let topics = gateway.lease(&request)?;
     let all_settled = async {
         for topic in &topics {
             topic.settled().await;
@@ -29,8 +28,8 @@ pub async fn poll(State(gateway): State<Arc<Gateway>>, uri: Uri, headers: Header
     let mut body = Vec::with_capacity(32 + 256 * topics.len());
     body.extend_from_slice(br#"{"items":["#);
     for topic in &topics {
+        topic.keep_for(FOLLOW_AFTER_POLL);
         if let Some(newest) = topic.newest().filter(|newest| newest.schedule.is_some()) {
-            topic.keep_for(FOLLOW_AFTER_POLL);
             body.extend_from_slice(newest.frames.json());
             body.push(b',');
         }
@@ -38,5 +37,5 @@ pub async fn poll(State(gateway): State<Arc<Gateway>>, uri: Uri, headers: Header
     body.pop_if(|last| *last == b',');
     let live = complete && gateway.hub.is_live();
     body.extend_from_slice(if live { br#"],"live":true}"# } else { br#"],"live":false}"# });
-    Ok(json_with_etag(&headers, "public, max-age=1", body))
+    Ok(json_with_etag(request.headers(), "public, max-age=1", body))
 }

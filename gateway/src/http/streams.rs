@@ -8,17 +8,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use outcry_shared::service::{
-    http::{Peer, Problem, TakeOver},
+    http::{Problem, TakeOver},
     tokens,
 };
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
-use super::{Gateway, query, retry_after_seconds};
-use crate::{
-    admission::{self, Refusal, Seat},
-    frames::Transport,
-    shard::Arrival,
-};
+use super::Gateway;
+use crate::{frames::Transport, shard::Arrival, stats};
 
 pub async fn websocket(State(gateway): State<Arc<Gateway>>, request: Request) -> Response {
     let headers = request.headers();
@@ -35,7 +31,7 @@ pub async fn websocket(State(gateway): State<Arc<Gateway>>, request: Request) ->
         return (wanted, Problem::new(StatusCode::UPGRADE_REQUIRED, "upgrade_required", detail)).into_response();
     };
     if headers.get(header::ORIGIN).is_some_and(|origin| !gateway.cors.allows(origin)) {
-        gateway.hub.stats.refusal("origin");
+        stats::refusal("origin");
         return Problem::forbidden("this page's origin is not among the gateway's --allow-origin").into_response();
     }
     let upgrade = [(header::UPGRADE, "websocket"), (header::CONNECTION, "Upgrade")];
@@ -70,27 +66,14 @@ fn hand_over(
     transport: Transport,
     mut head: Response,
 ) -> Result<Response, Problem> {
-    let items = query::items(request.uri())?;
-    let seat = admit(&gateway, request)?;
-    let topics = gateway.lease(items)?;
+    if gateway.draining.is_cancelled() {
+        stats::refusal("draining");
+        return Err(Problem::overloaded("this gateway is stopping", 1));
+    }
+    let seat = gateway.gate.admit(gateway.client(request))?;
+    let topics = gateway.lease(request)?;
     let token = tokens::bearer(request.headers()).map(str::to_owned);
     let adopt = move |socket| gateway.shards.adopt(Arrival { socket, transport, seat, topics, token });
     head.extensions_mut().insert(TakeOver::new(adopt));
     Ok(head)
-}
-
-fn admit(gateway: &Gateway, request: &Request) -> Result<Seat, Problem> {
-    let Peer(peer) = *request.extensions().get().expect("the server names the peer of every request");
-    let client = admission::client_address(peer, request.headers(), &gateway.trusted_proxies);
-    let (reason, problem) = match gateway.gate.admit(client) {
-        _ if gateway.draining.is_cancelled() => ("draining", Problem::overloaded("this gateway is stopping", 1)),
-        Ok(seat) => return Ok(seat),
-        Err(Refusal::Full) => ("connections", Problem::overloaded("this gateway is full", retry_after_seconds())),
-        Err(Refusal::AddressFull(limit)) => {
-            let detail = format!("one address may hold {limit} connections");
-            ("address", Problem::rate_limited(detail, retry_after_seconds()))
-        }
-    };
-    gateway.hub.stats.refusal(reason);
-    Err(problem)
 }

@@ -1,6 +1,6 @@
 //! Reads the little that the gateway needs from an event, and leaves the rest as its publisher wrote it.
 
-use outcry_shared::wire::{Id, Item, Kind, MAX_EVENT_BYTES, Timestamp};
+use outcry_shared::wire::{Id, Item, Kind, MAX_EVENT_BYTES, Timestamp, compact_json};
 use serde::{Deserialize, de::DeserializeOwned};
 
 /// The largest version that a JavaScript client can tell from its neighbours.
@@ -68,21 +68,7 @@ fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, Vec<u8>), BadEvent> {
         return Err(BadEvent::Malformed("it is not a JSON object".to_owned()));
     }
     let head = serde_json::from_str(text).map_err(|error| BadEvent::Malformed(error.to_string()))?;
-    Ok((head, compact(bytes)))
-}
-
-/// Drops the white space of valid JSON. Parsing and printing it would also reorder fields and round long numbers.
-fn compact(json: &[u8]) -> Vec<u8> {
-    let (mut in_string, mut escaped) = (false, false);
-    let mut out = Vec::with_capacity(json.len());
-    for &byte in json {
-        in_string ^= byte == b'"' && !escaped;
-        escaped = in_string && !escaped && byte == b'\\';
-        if in_string || !byte.is_ascii_whitespace() {
-            out.push(byte);
-        }
-    }
-    out
+    Ok((head, compact_json(text).into_bytes()))
 }
 
 #[cfg(test)]

@@ -6,10 +6,8 @@ mod inbox;
 mod topic;
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
+    net::IpAddr,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -21,7 +19,11 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 pub use topic::{Lease, Newest, Topic};
 
-use crate::{frames::Frames, stats::Stats};
+use crate::{
+    admission::{Gate, Refusal, Seat},
+    frames::Frames,
+    stats::Stats,
+};
 
 /// A shard is one bit of a `u64`.
 pub const MAX_SHARDS: usize = 64;
@@ -40,10 +42,6 @@ pub enum Word {
     Live(bool),
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("this gateway already follows its limit of {0} auctions and sales")]
-pub struct TooManyTopics(usize);
-
 pub struct Hub {
     pub names: RedisNames,
     pub stats: Stats,
@@ -51,22 +49,20 @@ pub struct Hub {
     pub wanted: Inbox<Arc<Topic>>,
     /// By channel name.
     topics: DashMap<Arc<str>, Arc<Topic>>,
-    items: AtomicUsize,
-    max_items: usize,
+    item_gate: Arc<Gate>,
     inboxes: Vec<Inbox<Word>>,
     live: watch::Sender<bool>,
     last_bad_event_log: Mutex<Option<Instant>>,
 }
 
 impl Hub {
-    pub fn new(names: RedisNames, shards: usize, max_items: usize) -> Self {
+    pub fn new(names: RedisNames, shards: usize, item_gate: Arc<Gate>) -> Self {
         Self {
             names,
             stats: Stats::default(),
             wanted: Inbox::default(),
             topics: DashMap::new(),
-            items: AtomicUsize::new(0),
-            max_items,
+            item_gate,
             inboxes: (0..shards).map(|_| Inbox::default()).collect(),
             live: watch::Sender::new(false),
             last_bad_event_log: Mutex::default(),
@@ -77,28 +73,23 @@ impl Hub {
         &self.inboxes[shard]
     }
 
-    pub fn lease_item(&self, item: Item) -> Result<Lease, TooManyTopics> {
+    pub fn lease_item(&self, item: Item, client: IpAddr) -> Result<Lease, Refusal> {
         let name = self.names.item(&item);
-        if self.item_count() >= self.max_items && !self.topics.contains_key(name.as_str()) {
-            self.stats.refusal("topics");
-            return Err(TooManyTopics(self.max_items));
+        match self.topics.get(name.as_str()).map(|topic| Lease::new(&topic)) {
+            Some(lease) => Ok(lease),
+            None => Ok(self.lease(name, Some(item), Some(self.item_gate.admit(client)?))),
         }
-        Ok(self.lease(&name, Some(item)))
     }
 
     /// The limit on connections bounds these.
     pub fn lease_user(&self, subject: &str) -> Lease {
-        self.lease(&self.names.user(subject), None)
+        self.lease(self.names.user(subject), None, None)
     }
 
-    fn lease(&self, name: &str, item: Option<Item>) -> Lease {
-        if let Some(topic) = self.topics.get(name) {
-            return Lease::new(&topic);
-        }
+    fn lease(&self, name: String, item: Option<Item>, seat: Option<Seat>) -> Lease {
         let name: Arc<str> = name.into();
         Lease::new(&self.topics.entry(name.clone()).or_insert_with(|| {
-            self.items.fetch_add(usize::from(item.is_some()), Ordering::Relaxed);
-            let topic = Arc::new(Topic::new(name, item));
+            let topic = Arc::new(Topic::new(name, item, seat));
             self.wanted.push(topic.clone());
             topic
         }))
@@ -106,14 +97,11 @@ impl Hub {
 
     /// Removes a topic unless somebody has come for it, and says whether it did.
     pub fn remove_if_abandoned(&self, topic: &Topic, now: Instant) -> bool {
-        let removed =
-            self.topics.remove_if(&topic.name, |_, held| std::ptr::eq(&**held, topic) && held.is_abandoned(now));
-        self.items.fetch_sub(usize::from(removed.is_some() && topic.item.is_some()), Ordering::Relaxed);
-        removed.is_some()
+        self.topics.remove_if(&topic.name, |_, held| std::ptr::eq(&**held, topic) && held.is_abandoned(now)).is_some()
     }
 
     pub fn item_count(&self) -> usize {
-        self.items.load(Ordering::Relaxed)
+        self.item_gate.seated()
     }
 
     pub fn topic(&self, name: &str) -> Option<Arc<Topic>> {

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::event::Head;
-use crate::{flow::Revision, frames::Frames};
+use crate::{admission::Seat, flow::Revision, frames::Frames};
 
 /// How long a topic outlives its last watcher, so that a page reload or a reconnect costs no new read.
 const LINGER: Duration = Duration::from_secs(2);
@@ -48,6 +48,7 @@ pub struct Topic {
     pub watchers: AtomicUsize,
     status: Mutex<Status>,
     settled: Notify,
+    _seat: Option<Seat>,
 }
 
 struct Status {
@@ -70,7 +71,7 @@ pub struct Reads {
 }
 
 impl Topic {
-    pub(super) fn new(name: Arc<str>, item: Option<Item>) -> Self {
+    pub(super) fn new(name: Arc<str>, item: Option<Item>, seat: Option<Seat>) -> Self {
         let status = Status {
             newest: None,
             settled: false,
@@ -80,7 +81,14 @@ impl Topic {
             keep_until: Instant::now(),
             reads: Reads::default(),
         };
-        Self { name, item, watchers: AtomicUsize::new(0), status: Mutex::new(status), settled: Notify::new() }
+        Self {
+            name,
+            item,
+            watchers: AtomicUsize::new(0),
+            status: Mutex::new(status),
+            settled: Notify::new(),
+            _seat: seat,
+        }
     }
 
     pub fn newest(&self) -> Option<Arc<Newest>> {

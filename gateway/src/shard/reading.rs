@@ -94,7 +94,8 @@ impl Shard {
             }
             Ok(ClientMessage::Auth { token }) => self.identities.check(id, token),
             Ok(ClientMessage::Ping) => {
-                self.tell((id, Notice::Heartbeat { server_time: Timestamp::now(), live: self.flow.is_live() }));
+                let live = self.flow.tell_live(id);
+                self.tell((id, Notice::Heartbeat { server_time: Timestamp::now(), live }));
             }
             Err(error) => {
                 let detail: String = error.to_string().chars().take(MAX_DETAIL_CHARS).collect();
@@ -112,16 +113,16 @@ impl Shard {
         items.retain(|item| !followed(item));
         let total = self.flow.follow_count(id) + items.len();
         if total > MAX_IDS_PER_CONNECTION {
-            self.hub.stats.refusal("ids");
+            crate::stats::refusal("ids");
             let detail = format!("that would make {total} ids, and a connection may follow {MAX_IDS_PER_CONNECTION}");
             self.refuse(id, ErrorCode::TooManyIds, &detail, None);
             return Ok(());
         }
         for item in items {
-            self.sockets.get_mut(id).ok_or(Ending::TooSlow)?;
-            match self.hub.lease_item(item.clone()) {
+            let client = self.sockets.get_mut(id).ok_or(Ending::TooSlow)?.seat.address();
+            match self.hub.lease_item(item.clone(), client) {
                 Ok(lease) => self.following.follow(&mut self.flow, id, lease),
-                Err(full) => self.refuse(id, ErrorCode::TooManyIds, &full.to_string(), Some(item.id)),
+                Err(refusal) => self.refuse(id, ErrorCode::TooManyIds, &refusal.to_string(), Some(item.id)),
             }
         }
         Ok(())

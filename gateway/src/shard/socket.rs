@@ -21,7 +21,7 @@ pub struct Socket {
     /// Whether it is in the shard's list of sockets to read.
     pub readable: bool,
     pub unfinished: Option<Box<Unfinished>>,
-    pub _seat: Seat,
+    pub seat: Seat,
     pub _permit: SocketPermit,
 }
 

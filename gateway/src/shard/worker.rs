@@ -158,7 +158,7 @@ impl Shard {
 
         let allowance = Allowance::new(now);
         let mut socket =
-            Socket { stream, transport, allowance, readable: false, unfinished: None, _seat: seat, _permit: permit };
+            Socket { stream, transport, allowance, readable: false, unfinished: None, seat, _permit: permit };
         socket.queue(&head);
         self.greet(&mut socket);
         self.sockets.insert(id, socket);

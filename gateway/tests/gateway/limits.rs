@@ -47,6 +47,17 @@ async fn past_the_limit_on_topics_only_new_ones_are_refused() {
 }
 
 #[tokio::test]
+async fn one_address_s_made_up_ids_do_not_crowd_out_anyone_else() {
+    let (_redis, gateway, _) = stack(&["--max-topics-per-address", "2", "--trusted-proxy", "127.0.0.1"]).await;
+    let from = |client, path| gateway.get(path).header("x-forwarded-for", client);
+    let _held = Watcher::sse(from("198.51.100.1", "/v1/sse?auctions=x,y")).await;
+    assert_eq!(refusal(from("198.51.100.1", "/v1/poll?auctions=z")).await, (429, json!("rate_limited")));
+    for client in ["198.51.100.2", "198.51.100.1"] {
+        assert_eq!(from(client, "/v1/poll?auctions=z").send().await.unwrap().status(), 200);
+    }
+}
+
+#[tokio::test]
 async fn two_hundred_of_the_longest_ids_fit_in_a_query_and_in_a_message() {
     let (_redis, gateway, _) = stack(&[]).await;
     let ids: Vec<_> = (0..200).map(|id| format!("{id:064}")).collect();

@@ -14,6 +14,11 @@ async fn server(config: RedisConfig, lines: &[String]) -> Redis {
         .unwrap()
 }
 
+fn documented_rights() -> &'static str {
+    let manual = include_str!("../../../docs/gateway.md");
+    manual.lines().find_map(|line| line.trim().strip_prefix("ACL SETUSER gateway on >password ")).unwrap()
+}
+
 async fn tell(redis: &Redis, command: &[&str]) {
     ask::<()>(&redis.url(), command).await.unwrap();
 }
@@ -74,7 +79,8 @@ async fn a_sentinel_failover_that_leaves_the_old_primary_up() {
 /// Two primaries with half the slots each.
 async fn cluster() -> [Redis; 2] {
     let config = || RedisConfig { cluster: true, ..RedisConfig::default() };
-    let nodes = [server(config(), &[]).await, server(config(), &[]).await];
+    let user = [format!("user gateway on >password {}", documented_rights())];
+    let nodes = [server(config(), &user).await, server(config(), &user).await];
     for (epoch, node, first, last) in [("1", &nodes[0], "0", "8191"), ("2", &nodes[1], "8192", "16383")] {
         tell(node, &["CLUSTER", "SET-CONFIG-EPOCH", epoch]).await;
         tell(node, &["CLUSTER", "ADDSLOTSRANGE", first, last]).await;
@@ -125,7 +131,8 @@ async fn a_cluster_shares_the_channels_between_its_nodes() {
 async fn a_cluster_slot_that_moves() {
     const KEY: &str = "outcry:auction:a";
     let nodes = cluster().await;
-    let (gateway, publisher) = (Gateway::start(&nodes[0].url(), &[]).await, Publisher::new(&nodes[0].url()));
+    let gateway = Gateway::start(&format!("redis://gateway:password@{}", nodes[0].address()), &[]).await;
+    let publisher = Publisher::new(&nodes[0].url());
     publisher.publish(&lot("a", 1)).await;
     let mut crowd = Crowd::join(&gateway, 1).await;
 
@@ -139,16 +146,35 @@ async fn a_cluster_slot_that_moves() {
     tell(from, &["MIGRATE", "127.0.0.1", &port, KEY, "0", "20000", "AUTH", PASSWORD]).await;
     publisher.publish(&lot("a", 2)).await;
     crowd.reaches(2).await;
+    // Only the new node has this, and only a read that follows the old node's ASK can find it.
+    let silent = redis::cmd("SET").arg(KEY).arg(lot("a", 3).to_string()).clone();
+    publisher.0.connected().await.query::<()>(&silent).await.unwrap();
+    crowd.reaches(3).await;
 
     for node in [to, from] {
         tell(node, &["CLUSTER", "SETSLOT", &slot, "NODE", &to_id]).await;
     }
-    publisher.publish(&lot("a", 3)).await;
-    crowd.reaches(3).await;
+    publisher.publish(&lot("a", 4)).await;
+    crowd.reaches(4).await;
     eventually("the channel follows its slot", async || sharded_channels(to).await == [KEY]).await;
     // With no key to reread, only the subscription can bring this.
-    tell(to, &["SPUBLISH", KEY, &lot("a", 4).to_string()]).await;
-    crowd.reaches(4).await;
+    tell(to, &["SPUBLISH", KEY, &lot("a", 5).to_string()]).await;
+    crowd.reaches(5).await;
+}
+
+#[tokio::test]
+async fn a_cluster_outlives_the_only_node_that_the_url_names() {
+    let [mut named, other] = cluster().await;
+    let (gateway, publisher) = (Gateway::start(&named.url(), &[]).await, Publisher::new(&named.url()));
+    publisher.publish(&lot("a", 1)).await;
+    let mut crowd = Crowd::join(&gateway, 1).await;
+    let named_id: String = ask(&named.url(), &["CLUSTER", "MYID"]).await.unwrap();
+    named.kill();
+    tell(&other, &["CLUSTER", "FORGET", &named_id]).await;
+    tell(&other, &["CLUSTER", "ADDSLOTSRANGE", "0", "8191"]).await;
+    crowd.until_live(false).await;
+    publisher.publish(&lot("a", 2)).await;
+    crowd.reaches(2).await;
 }
 
 #[tokio::test]
@@ -162,14 +188,12 @@ async fn tls_with_a_private_authority_and_an_acl_user_with_the_documented_rights
     let certify = || rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let identity = certify();
     let (certificate, port) = (file("cert.pem", identity.cert.pem()), free_port());
-    let manual = include_str!("../../../docs/gateway.md");
-    let rights = manual.lines().find_map(|line| line.trim().strip_prefix("ACL SETUSER gateway on >password ")).unwrap();
     let lines = [
         format!("tls-port {port}"),
         format!("tls-cert-file {certificate}"),
         format!("tls-key-file {}", file("key.pem", identity.signing_key.serialize_pem())),
         "tls-auth-clients no".to_owned(),
-        format!("user gateway on >p@ss/word {rights}"),
+        format!("user gateway on >p@ss/word {}", documented_rights()),
     ];
     let mut redis = server(RedisConfig::default(), &lines).await;
 

@@ -1,5 +1,6 @@
 //! The names and shapes that outside programs rely on. Nothing here does I/O.
 
+mod compact;
 mod id;
 mod money;
 mod names;
@@ -7,6 +8,7 @@ mod state;
 mod stream;
 mod time;
 
+pub use compact::compact_json;
 pub use id::{Id, InvalidId};
 pub use money::{Currency, Money};
 pub use names::{Item, Kind, RedisNames};

@@ -19,7 +19,7 @@ use crate::{
     http::{
         body::{self, Object},
         extract::{Api, Caller, Named, Query, reader},
-        list::{IdsQuery, List, PageQuery, ViewQuery, commas},
+        list::{IdsQuery, List, PageQuery, ViewQuery, any_of},
         lot_shapes::{AuctionOrState, LotView, NewAuction},
     },
     rules::{caller::require, refusal::Refusal},
@@ -117,7 +117,7 @@ pub async fn read_auction(
 pub struct AuctionQuery {
     group: Option<Id>,
     /// One or more, with commas between.
-    #[serde(default, deserialize_with = "commas")]
+    #[serde(default, deserialize_with = "any_of")]
     #[param(explode = false)]
     status: Option<Vec<AuctionStatus>>,
 }

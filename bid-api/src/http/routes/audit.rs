@@ -11,7 +11,7 @@ use utoipa::IntoParams;
 use crate::{
     http::{
         extract::{Admin, Api, Query, reader},
-        list::{List, OrderQuery, PageQuery, commas},
+        list::{List, OrderQuery, PageQuery, any_of},
     },
     rules::event::{Event, EventType, Payload},
     store::AuditFilter,
@@ -25,7 +25,7 @@ pub struct AuditQuery {
     /// Only this sale's events, its orders' too.
     sale: Option<Id>,
     /// One or more, with commas between.
-    #[serde(default, rename = "type", deserialize_with = "commas")]
+    #[serde(default, rename = "type", deserialize_with = "any_of")]
     #[param(explode = false)]
     types: Option<Vec<EventType>>,
 }

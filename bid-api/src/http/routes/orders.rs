@@ -17,7 +17,7 @@ use crate::{
     http::{
         body::{Body, Justified, Reason},
         extract::{Admin, Api, Caller, Named, Query, reader},
-        list::{List, OrderQuery, PageQuery, commas},
+        list::{List, OrderQuery, PageQuery, any_of},
     },
     rules::{
         order::{Order, OrderStatus},
@@ -45,7 +45,7 @@ pub struct OrdersQuery {
     #[param(value_type = Option<String>, min_length = 1, max_length = 255)]
     buyer: Option<Buyer>,
     /// One or more, with commas between.
-    #[serde(default, deserialize_with = "commas")]
+    #[serde(default, deserialize_with = "any_of")]
     #[param(explode = false)]
     status: Option<Vec<OrderStatus>>,
 }

@@ -19,7 +19,7 @@ use crate::{
     http::{
         body::{Body, Justified},
         extract::{Admin, Api, Caller, Named, Query, reader},
-        list::{IdsQuery, List, PageQuery, View, ViewQuery, commas},
+        list::{IdsQuery, List, PageQuery, View, ViewQuery, any_of},
     },
     rules::{
         caller::{Staff, require},
@@ -146,8 +146,10 @@ pub async fn read_sale(
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct SaleQuery {
+    /// A sale is in no group, so this finds none.
+    group: Option<Id>,
     /// One or more, with commas between.
-    #[serde(default, deserialize_with = "commas")]
+    #[serde(default, deserialize_with = "any_of")]
     #[param(explode = false)]
     status: Option<Vec<SaleStatus>>,
 }
@@ -160,12 +162,12 @@ pub struct SaleQuery {
 pub async fn list_sales(
     State(app): Api,
     Query(IdsQuery { ids }): Query<IdsQuery>,
-    Query(SaleQuery { status }): Query<SaleQuery>,
+    Query(SaleQuery { group, status }): Query<SaleQuery>,
     Query(ViewQuery { view }): Query<ViewQuery>,
     Query(page): Query<PageQuery>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    let paging = page.paging()?;
+    let (paging, ids) = (page.paging()?, group.map(|_| Vec::new()).or(ids));
     let (page, now) = reader(&app).await?.list_sales(&Filter { ids, group: None, statuses: status }, paging).await?;
     Ok(public(&headers, &List::of(page, |sale| SaleOrState::new(sale, view, now))))
 }

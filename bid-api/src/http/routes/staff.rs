@@ -82,7 +82,7 @@ pub struct NewEnd {
     /// Added to each lot's end, each time that this is sent.
     #[schema(minimum = 1, maximum = 31622400, examples(3600))]
     seconds: Option<u32>,
-    /// A lot that already ends later keeps its end.
+    /// A lot that already ends later keeps its end. For a single lot that is a 400.
     ends_at: Option<Timestamp>,
     reason: Option<Reason>,
 }

@@ -14,7 +14,7 @@ use crate::{
     http::{
         body::Body,
         extract::{Admin, Api, Named, Query, reader},
-        list::{List, PageQuery, commas},
+        list::{List, PageQuery, any_of},
     },
     rules::{
         event::{EventType, Payload},
@@ -78,7 +78,7 @@ pub async fn delete_webhook(State(app): Api, Admin(admin): Admin, Named(id): Nam
 #[into_params(parameter_in = Query)]
 pub struct DeliveryQuery {
     /// One or more, with commas between. `dead` is the dead-letter list.
-    #[serde(default, deserialize_with = "commas")]
+    #[serde(default, deserialize_with = "any_of")]
     #[param(explode = false)]
     status: Option<Vec<DeliveryStatus>>,
 }

@@ -14,7 +14,11 @@ use futures::FutureExt;
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::Mutex;
-use tokio::{net::TcpStream, sync::OwnedSemaphorePermit, time::sleep};
+use tokio::{
+    net::TcpStream,
+    sync::OwnedSemaphorePermit,
+    time::{Instant, sleep},
+};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
@@ -29,6 +33,9 @@ const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
 
 /// Longer than the 60 seconds of common load balancers, so that they close first and never reuse a closed link.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
+
+/// From one request to the next. hyper's timer stands still while an answer is unread, and this does not.
+const EXCHANGE_DEADLINE: Duration = Duration::from_secs(300);
 
 /// The address at the other end of the socket, as a request extension.
 #[derive(Clone, Copy, Debug)]
@@ -58,10 +65,10 @@ pub(super) async fn serve(
     }
     _ = stream.set_nodelay(true);
 
-    let greeted = AtomicBool::new(false);
+    let has_new_request = AtomicBool::new(false);
     let claim = Mutex::new(None);
     let service = service_fn(|mut request: Request<Incoming>| {
-        greeted.store(true, Ordering::Relaxed);
+        has_new_request.store(true, Ordering::Relaxed);
         request.extensions_mut().insert(Peer(peer.ip().to_canonical()));
         async {
             let Ok(mut response) = router.clone().oneshot(request).await;
@@ -87,7 +94,10 @@ pub(super) async fn serve(
             std::pin::Pin::new(&mut connection).graceful_shutdown();
         }
         let ended = connection.poll_unpin(context).is_ready();
-        if ended || (!greeted.load(Ordering::Relaxed) && deadline.poll_unpin(context).is_ready()) {
+        if has_new_request.swap(false, Ordering::Relaxed) {
+            deadline.as_mut().reset(Instant::now() + EXCHANGE_DEADLINE);
+        }
+        if ended || deadline.poll_unpin(context).is_ready() {
             return Poll::Ready(None);
         }
         claim.lock().take().map_or(Poll::Pending, |claimed| Poll::Ready(Some(claimed)))
@@ -99,5 +109,26 @@ pub(super) async fn serve(
         if let Ok(stream) = parts.io.into_inner().into_std() {
             claimed.settle(stream, &parts.read_buf, permit);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{io::AsyncWriteExt, net::TcpListener};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_client_that_never_reads_its_answers_is_dropped() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        client.write_all(b"GET / HTTP/1.1\r\nHost: outcry\r\n\r\n").await.unwrap();
+        let (stream, peer) = listener.accept().await.unwrap();
+        stream.readable().await.unwrap();
+        let router = Router::new().fallback(async || vec![0u8; 64 << 20]);
+        let (descriptor, started) = (Descriptor::Client(SocketPermit::take().unwrap()), Instant::now());
+        let served = serve(stream, peer, descriptor, router, CancellationToken::new());
+        tokio::time::timeout(2 * EXCHANGE_DEADLINE, served).await.unwrap();
+        assert!(started.elapsed() >= EXCHANGE_DEADLINE);
     }
 }

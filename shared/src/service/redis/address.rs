@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use anyhow::{Context, bail, ensure};
 use url::Url;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Node {
     pub host: String,
     pub port: u16,

@@ -1,9 +1,10 @@
 //! Opens a session to whichever kind of Redis the URL leads to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::ensure;
 use futures::future::select_ok;
+use parking_lot::Mutex;
 use redis::{
     AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion,
     RedisConnectionInfo, RedisResult, TlsCertificates, Value, aio::MultiplexedConnection, cluster::ClusterClient,
@@ -22,6 +23,8 @@ pub(super) struct Connector {
     pub authorities: Option<Vec<u8>>,
     pub names: RedisNames,
     pub on_message: Option<OnMessage>,
+    /// The Cluster's nodes when it was last joined, since those in the URL may be the ones that fail.
+    pub discovered: Mutex<Vec<Node>>,
 }
 
 impl Connector {
@@ -29,13 +32,16 @@ impl Connector {
     pub async fn connect(&self) -> anyhow::Result<(Session, Node)> {
         let nodes = match &self.url.sentinel {
             Some(group) => vec![self.find_primary(group).await?],
-            None => self.url.nodes.clone(),
+            None => [&self.url.nodes[..], &self.discovered.lock()].concat(),
         };
         let ((greeting, single, node), _) = select_ok(nodes.into_iter().map(|node| Box::pin(self.greet(node)))).await?;
         let says = |field: &str, text: &str| greeting.get(field) == Some(&Value::BulkString(text.into()));
         if says("mode", "cluster") {
             return Ok((self.join_cluster(&node).await?, node));
         }
+        // Whatever has taken a discovered address is not to be used in place of the URL's.
+        let was_discovered = std::mem::take(&mut *self.discovered.lock()).contains(&node);
+        ensure!(!was_discovered, "a node has left the Cluster");
         ensure!(!says("mode", "sentinel"), "this is a sentinel: use redis+sentinel://host:port/name");
         ensure!(self.url.sentinel.is_none() || says("role", "master"), "Sentinel's choice is not a primary yet");
         ensure!(self.url.sentinel.is_some() || self.url.nodes.len() == 1, "several hosts are listed, but no Cluster");
@@ -65,6 +71,13 @@ impl Connector {
         let connection = tokio::time::timeout(DEADLINE * 3, builder.build()?.get_async_connection()).await??;
         let session = Session::new(Connection::Cluster(connection), watch, self.names.clone());
         session.query::<()>(&redis::cmd("PING")).await?;
+        // Each range is its first and last slot, and then its nodes, each of which starts with a host and a port.
+        let ranges: Vec<Vec<Value>> = session.query(redis::cmd("CLUSTER").arg("SLOTS")).await?;
+        let nodes = ranges.iter().flat_map(|range| range.iter().skip(2)).filter_map(|node| {
+            let (host, port) = redis::from_redis_value(Value::Array(node.as_sequence()?.get(..2)?.to_vec())).ok()?;
+            Some(Node { host, port })
+        });
+        *self.discovered.lock() = nodes.collect::<HashSet<_>>().into_iter().collect();
         Ok(session)
     }
 

@@ -72,7 +72,8 @@ impl RedisLink {
             .map(|path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display())))
             .transpose()?;
         let names = RedisNames::new(&options.redis_prefix);
-        let connector = Connector { url, authorities, names: names.clone(), on_message };
+        let connector =
+            Connector { url, authorities, names: names.clone(), on_message, discovered: Default::default() };
         let (sender, current) = watch::channel(None);
         tokio::spawn(stop.run_until_cancelled_owned(supervise(connector, sender)));
         Ok(Self { names, current })

@@ -30,7 +30,14 @@ pub(super) struct KeySet {
     client: reqwest::Client,
     keys: RwLock<Vec<NamedKey>>,
     /// Held during a fetch, so that callers share one.
-    last_fetch: Mutex<Option<Fetch>>,
+    fetches: Mutex<Fetches>,
+}
+
+#[derive(Default)]
+struct Fetches {
+    /// A caller may hang up in mid-fetch, so one that began need not have ended.
+    last_begun: Option<Instant>,
+    last_ended: Option<Fetch>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +49,7 @@ struct Fetch {
 impl KeySet {
     pub(super) fn new(url: url::Url) -> anyhow::Result<Arc<Self>> {
         let client = http::client().timeout(FETCH_DEADLINE).build()?;
-        let set = Arc::new(Self { url, client, keys: RwLock::default(), last_fetch: Mutex::default() });
+        let set = Arc::new(Self { url, client, keys: RwLock::default(), fetches: Mutex::default() });
         let weak = Arc::downgrade(&set);
         tokio::spawn(async move {
             while let Some(set) = weak.upgrade() {
@@ -73,19 +80,19 @@ impl KeySet {
 
     /// Makes sure that a fetch has ended since `asked`. A failed one keeps the keys already held.
     async fn refresh(&self, asked: Instant) -> bool {
-        let mut last = self.last_fetch.lock().await;
-        match *last {
-            Some(fetch) if fetch.ended > asked => return fetch.succeeded,
-            Some(fetch) => tokio::time::sleep_until(fetch.ended + FETCH_SPACING).await,
-            None => {}
+        let mut fetches = self.fetches.lock().await;
+        if let Some(fetch) = fetches.last_ended.filter(|fetch| fetch.ended > asked) {
+            return fetch.succeeded;
         }
-        // Recorded first as well, so that a caller who hangs up mid-fetch cannot skip the spacing.
-        *last = Some(Fetch { ended: Instant::now(), succeeded: last.is_some_and(|fetch| fetch.succeeded) });
+        if let Some(begun) = fetches.last_begun {
+            tokio::time::sleep_until(begun + FETCH_SPACING).await;
+        }
+        fetches.last_begun = Some(Instant::now());
         let fetched = self.fetch().await.map(|keys| *self.keys.write() = keys);
         if let Err(error) = &fetched {
             tracing::warn!(error = format!("{error:#}"), "cannot fetch the token keys");
         }
-        *last = Some(Fetch { ended: Instant::now(), succeeded: fetched.is_ok() });
+        fetches.last_ended = Some(Fetch { ended: Instant::now(), succeeded: fetched.is_ok() });
         fetched.is_ok()
     }
 

@@ -1,0 +1,69 @@
+//! What only a gateway in a process of its own can show.
+
+use std::process::Command;
+
+use outcry_local::{
+    Signal,
+    testing::{eventually, free_port, redis},
+};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+
+use crate::harness::Running;
+
+/// The open connection, and the start of the answer.
+async fn ask(port: u16, path: &str) -> std::io::Result<(TcpStream, String)> {
+    let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", port)).await?, Vec::new());
+    stream.write_all(format!("GET {path} HTTP/1.1\r\nHost: gateway\r\n\r\n").as_bytes()).await?;
+    stream.read_buf(&mut answer).await?;
+    Ok((stream, String::from_utf8_lossy(&answer).into_owned()))
+}
+
+/// Opens connections until one is refused, and gives the refusal.
+async fn fill(port: u16, path: &str, held: &mut Vec<TcpStream>) -> String {
+    loop {
+        match ask(port, path).await.unwrap() {
+            (stream, answer) if answer.starts_with("HTTP/1.1 200") => held.push(stream),
+            (_, refusal) => return refusal,
+        }
+    }
+}
+
+#[tokio::test]
+async fn at_the_limit_on_open_files_it_refuses_clearly_keeps_its_links_and_logs_no_line_for_a_watcher() {
+    let (mut redis, port, admin) = (redis().await, free_port(), free_port());
+    let script = format!(
+        "ulimit -Sn 100 && ulimit -Hn 556 && exec \"$0\" gateway --listen 127.0.0.1:{port} \
+         --admin-listen 127.0.0.1:{admin} --drain-seconds 1 --log-format json"
+    );
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_outcry")]).env_clear().env("OUTCRY_REDIS_URL", redis.url());
+    let gateway = Running::start(&mut shell);
+    let is_live = async |live| ask(admin, "/status").await.is_ok_and(|it| it.1.contains(&format!("\"live\":{live}")));
+    eventually("it is live", async || is_live(true).await).await;
+    assert!(gateway.stderr().contains(r#""capacity":297,"open_files":556"#), "{}", gateway.stderr());
+
+    let mut held = Vec::new();
+    for (path, total, cause) in [("/v1/sse", 297, "is full"), ("/v1/time", 300, "no free connection")] {
+        let refusal = fill(port, path, &mut held).await;
+        assert!(
+            refusal.starts_with("HTTP/1.1 503") && refusal.contains("retry-after") && refusal.contains(cause),
+            "{refusal}"
+        );
+        // The socket of the last refusal may not have closed yet.
+        assert!((total - 1..=total).contains(&held.len()), "{}", held.len());
+    }
+    redis.kill();
+    eventually("it notices", async || is_live(false).await).await;
+    redis.restart().await.unwrap();
+    eventually("it has a descriptor for Redis", async || is_live(true).await).await;
+    held.truncate(100);
+    eventually("there is room again", async || ask(port, "/v1/sse").await.unwrap().1.starts_with("HTTP/1.1 200")).await;
+
+    gateway.signal(Signal::TERM);
+    let finished = gateway.finished().await;
+    assert_eq!(finished.code, Some(0));
+    assert!(finished.stderr.lines().count() < 20 && !finished.stderr.contains(redis.password()), "{}", finished.stderr);
+}
