@@ -14,6 +14,10 @@ use tokio::runtime::Builder;
 
 use command_line::{Cli, Command};
 
+/// With the system's allocator, a sixth of a bid's time in the bid API went to `malloc` and `free`.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// As for a bad flag. It keeps a load test that could not run apart from one that failed.
 const COULD_NOT_RUN: u8 = 2;
 

@@ -14,6 +14,9 @@ use crate::{
 
 /// Takes the order as far as it can go now. An intent that this stores is noted in `order`.
 pub async fn charge(app: &App, order: &mut Order, method: Option<PaymentMethod>) -> Result<Finding, StoreError> {
+    if let Some(status) = order.resolution() {
+        return Ok(stop_charging(app, order, Finding::resolved(status)).await);
+    }
     if order.hold_has_expired(app.clock.now()) {
         return Ok(stop_charging(app, order, Finding::not_charged(OrderStatus::Expired, "hold_expired")).await);
     }

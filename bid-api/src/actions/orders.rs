@@ -39,19 +39,12 @@ pub async fn retry(app: &App, id: &Id, by: Intervention<'_>) -> Result<Order, Er
 
 /// Settles an order on an admin's word, once Stripe can no longer charge it. Repeating it changes nothing.
 pub async fn resolve(app: &App, id: &Id, status: OrderStatus, by: Intervention<'_>) -> Result<Order, Error> {
-    let take_over = |order: &mut Order, now| {
-        if order.status != status {
-            order.require_open()?;
-            order.attempt += 1;
-            order.due_at = order.due_at.map(|due: Timestamp| due.max(now + LEASE));
-        }
-        Ok(())
-    };
+    let take_over = |order: &mut Order, now| order.begin_resolving(status, now + LEASE);
     let leased = change(&app.store.writes, id, None, take_over).await?;
     if leased.status == status {
         return Ok(leased);
     }
-    let finding = stop_charging(app, &leased, Finding::not_charged(status, "resolved_by_admin")).await;
+    let finding = stop_charging(app, &leased, Finding::resolved(status)).await;
     let conclude = |order: &mut Order, now| {
         order.conclude(&leased, finding, now);
         Ok(())
@@ -59,7 +52,9 @@ pub async fn resolve(app: &App, id: &Id, status: OrderStatus, by: Intervention<'
     let order = change(&app.store.writes, id, Some(by), conclude).await?;
     if order.status != status {
         order.require_open()?;
-        return Err(Error::Overloaded("Stripe has not said that the order's charge is canceled; try again"));
+        return Err(Error::Overloaded(
+            "Stripe has not said that the order's charge is canceled; the order is resolved once it does",
+        ));
     }
     Ok(order)
 }

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use metrics::gauge;
-use outcry_shared::wire::Id;
+use outcry_shared::{service::admin::replace_passing_metrics, wire::Id};
 use parking_lot::Mutex;
 
 use crate::{
@@ -33,11 +33,12 @@ impl Auditor {
     pub async fn round(self: Arc<Self>, app: Arc<App>) -> anyhow::Result<()> {
         let before = std::mem::take(&mut *self.0.lock());
         let active = app.store.upkeep.get().await?.active_sales().await?;
+        let mut reports = Vec::new();
         for id in active {
             let found @ (equation, _) = stock_equation(&app, &id).await?;
             let is_off = !equation.balanced && equation.reserved == Some(0);
             let is_broken = is_off && before.get(&id) == Some(&found);
-            report(&id, &equation, is_broken);
+            reports.push((id.clone(), equation, is_broken));
             if is_off {
                 self.0.lock().insert(id.clone(), found);
             }
@@ -46,6 +47,9 @@ impl Auditor {
                 Gate::new(&session, &id).discard().await?;
             }
         }
+        replace_passing_metrics(|| {
+            reports.iter().for_each(|(id, equation, is_broken)| report(id, equation, *is_broken))
+        });
         Ok(())
     }
 }

@@ -14,6 +14,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 /// An order with an intent that has been put off this often is listed for a person.
 const PATIENT_ATTEMPTS: u32 = 5;
 
+/// The reasons that an order shows while an admin's word waits for Stripe to cancel its charge.
+const RESOLVING: [(OrderStatus, &str); 2] =
+    [(OrderStatus::Confirmed, "resolving_as_confirmed"), (OrderStatus::Cancelled, "resolving_as_cancelled")];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Finding {
     /// The provider says so.
@@ -30,6 +34,10 @@ impl Finding {
     pub fn not_charged(status: OrderStatus, reason: &str) -> Self {
         Self::NotCharged(status, reason.to_owned())
     }
+
+    pub fn resolved(status: OrderStatus) -> Self {
+        Self::not_charged(status, "resolved_by_admin")
+    }
 }
 
 impl Order {
@@ -40,6 +48,24 @@ impl Order {
     /// The intent that the provider has not yet reported paid or canceled.
     pub fn live_intent(&self) -> Option<&str> {
         self.payment_intent.as_deref().filter(|_| self.is_being_charged())
+    }
+
+    /// Takes the order from any worker. The admin's word stays on it, so that no later worker charges or releases it.
+    pub fn begin_resolving(&mut self, status: OrderStatus, lease_until: Timestamp) -> Result<(), Refusal> {
+        if self.status != status {
+            self.require_open()?;
+            self.attempt += 1;
+            self.due_at = self.due_at.map(|due| due.max(lease_until));
+            if self.is_being_charged() {
+                self.reason = RESOLVING.iter().find(|(ending, _)| *ending == status).map(|(_, it)| (*it).to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    /// How an admin has said that the order is to end.
+    pub fn resolution(&self) -> Option<OrderStatus> {
+        RESOLVING.iter().find(|(_, reason)| self.reason.as_deref() == Some(reason)).map(|(status, _)| *status)
     }
 
     pub fn hold_has_expired(&self, now: Timestamp) -> bool {
@@ -69,6 +95,7 @@ impl Order {
             Finding::Paid => (OrderStatus::Confirmed, None),
             Finding::NotCharged(status, reason) => (status, Some(reason)),
             Finding::TryLater if !doubted => (self.status, self.reason.clone()),
+            _ if self.resolution().is_some() => (OrderStatus::NeedsReconciliation, self.reason.clone()),
             Finding::TryLater | Finding::Unknown => (OrderStatus::NeedsReconciliation, Some("outcome_unknown".into())),
         };
         self.set_status(status, reason);

@@ -16,6 +16,9 @@ use crate::rules::{
     retry::{Key, Remembered},
 };
 
+/// A row is fanned out to every endpoint in one statement, which must end well within its deadline.
+const EVENTS_A_WEBHOOK_ROW: usize = 1000;
+
 #[derive(Default)]
 pub struct Changes {
     /// Each with the version that was read.
@@ -83,7 +86,7 @@ impl Changes {
         statements.append(&mut self.statements);
         if has_webhooks {
             self.events.splice(..0, self.bids.iter().flat_map(Event::of_bid));
-            statements.extend(unless_empty(&self.events, audit::queue_for_webhooks));
+            statements.extend(self.events.chunks(EVENTS_A_WEBHOOK_ROW).map(audit::queue_for_webhooks));
         }
         (statements, self.stock, self.news)
     }

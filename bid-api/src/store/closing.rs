@@ -98,7 +98,8 @@ impl Transaction {
         limit: u64,
     ) -> Result<Vec<Auction>, StoreError> {
         let lock = sql!(auctions::SELECT, since, now, limit).append(
-            " WHERE status IN ('scheduled', 'open') AND ends_at > $1 AND window_seconds > 0 AND ends_at < latest_end
+            " WHERE status IN ('scheduled', 'open') AND ends_at > $1 AND window_seconds > 0
+                  AND latest_end > greatest(ends_at, $2)
                   AND ends_at <= $2::timestamptz + make_interval(secs => window_seconds)
                   AND ends_at < $2::timestamptz + make_interval(secs => extend_seconds)
               LIMIT $3 FOR UPDATE",

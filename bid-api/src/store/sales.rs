@@ -90,9 +90,10 @@ impl Connection {
         Ok((transaction, rows.first().map(read)))
     }
 
-    /// Sales that are open, or that ended within the last hour.
+    /// Sales that have opened or been cancelled, until an hour after their end.
     pub async fn active_sales(&self) -> Result<Vec<Id>, StoreError> {
-        let select = "SELECT id FROM sales WHERE status IN ('open', 'ended') AND ends_at > now() - interval '1 hour'";
+        let select = "SELECT id FROM sales WHERE status IN ('open', 'ended', 'cancelled')
+            AND ends_at > now() - interval '1 hour'";
         self.all(sql!(select), |row| row.field("id")).await
     }
 

@@ -84,6 +84,7 @@ impl Connection {
     /// Lifts every version that could have risen since a backup above any that was ever published, and gives how
     /// many auctions, sales and orders that was. The new floor is the clock in hundredths of a millisecond, which no
     /// version outruns, so restoring one backup twice is safe too. It stays below 2^53 for the next 2,800 years.
+    /// Holds start again, since an order that is unpaid here may have been paid after the backup.
     pub async fn lift_versions(self) -> anyhow::Result<[u64; 3]> {
         self.discard_after_use();
         let client = self.client();
@@ -96,7 +97,7 @@ impl Connection {
              ), auctions AS (UPDATE auctions {lift} WHERE status IN ('scheduled', 'open') RETURNING 1
              ), sales AS (UPDATE sales {lift} RETURNING 1
              ), orders AS (
-                 UPDATE orders {lift}
+                 UPDATE orders {lift}, hold_until = CASE WHEN hold_until IS NOT NULL THEN now() + interval '1 day' END
                  WHERE status IN ('pending', 'awaiting_payment', 'needs_reconciliation', 'declined') RETURNING 1
              ) SELECT (SELECT count(*) FROM auctions) AS auctions, (SELECT count(*) FROM sales) AS sales,
                  (SELECT count(*) FROM orders) AS orders"

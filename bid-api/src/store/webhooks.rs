@@ -86,7 +86,7 @@ impl Connection {
     }
 
     /// Makes a delivery of each queued event for each endpoint that wants it, and says whether any was queued.
-    /// An outbox row holds one transaction's events, so rows are taken until they hold `limit` between them.
+    /// An outbox row holds many events, so rows are taken until they hold `limit` between them.
     pub async fn fan_out(&self, limit: u64) -> Result<bool, StoreError> {
         let fan_out = sql!(
             "WITH locked AS (

@@ -98,7 +98,9 @@ async fn an_outage_extends_the_soft_close_lots_that_it_caught() {
         site.create(id, json!({})).await;
     }
     site.create("hard", json!({ "soft_close": { "window_seconds": 0 } })).await;
+    site.create("capped", json!({})).await;
     site.api.kill().await;
+    site.execute("UPDATE auctions SET latest_end = now() - interval '30 seconds' WHERE id = 'capped'").await;
     let others = "pg_stat_activity WHERE datname = current_database() AND application_name = 'outcry'";
     eventually("its sessions to end", async || site.count(others).await == 0).await;
     site.execute(
@@ -115,8 +117,8 @@ async fn an_outage_extends_the_soft_close_lots_that_it_caught() {
         let lot = site.published("auction", id).await;
         assert!(lot["status"] == "open" && time(&lot["ends_at"]).since(back_at).as_secs() >= 120, "{lot}");
     }
-    for id in ["before", "hard"] {
-        assert_eq!(site.published("auction", id).await["status"], "no_bids");
+    for id in ["before", "hard", "capped"] {
+        assert_eq!(pick(&site.published("auction", id).await, &["status", "version"]), json!(["no_bids", 2]));
     }
     assert_eq!(site.auction("later").await["version"], 1);
     assert_eq!(site.list(admin(), "/v1/audit?type=auction.extended").await[0]["data"]["cause"], "outage");

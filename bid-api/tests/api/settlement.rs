@@ -172,3 +172,23 @@ async fn resolving_an_order_in_mid_charge_goes_by_stripes_word() {
     assert_eq!(shop.order(&paid).await["status"], "confirmed");
     assert_eq!((shop.order(&unpaid).await["status"].as_str(), shop.charges(&unpaid)), (Some("cancelled"), 0));
 }
+
+#[tokio::test]
+async fn an_order_paid_elsewhere_is_never_charged_however_the_cancel_fails() {
+    for fault in [Fault::RateLimited, Fault::ErrorBefore, Fault::ErrorAfter] {
+        let shop = Shop::start().await;
+        shop.store_card("ann", "pm_visa").await;
+        let confirm = shop.stripe.hold(Call::Confirm, Step::Before);
+        shop.stripe.fail_next(Call::Confirm, Fault::RateLimited);
+        let id = shop.sell("desk", "ann", json!({})).await;
+        confirm.reached().await;
+        shop.stripe.fail_next(Call::Cancel, fault);
+        // The client may learn the truth by reading the intent, or leave the rest to a worker.
+        let answer = shop.resolve(&id, "confirmed").await;
+        assert!([200, 503].contains(&answer.status), "{}", answer.status);
+        confirm.release();
+        shop.end_leases().await;
+        assert_eq!(shop.order_becomes(&id, "confirmed").await["reason"], "resolved_by_admin");
+        assert_eq!(shop.charges(&id), 0);
+    }
+}

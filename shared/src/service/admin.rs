@@ -8,6 +8,7 @@ use axum::{
     routing::get,
 };
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -40,17 +41,41 @@ pub fn install_metrics() -> &'static PrometheusHandle {
     &METRICS
 }
 
+static PASSING: Mutex<String> = Mutex::new(String::new());
+
+/// Exports what `record` sets in place of what the last call did. Other series last as long as the process, which
+/// would be a leak for those that name something passing, such as a sale.
+pub fn replace_passing_metrics(record: impl FnOnce()) {
+    let recorder = PrometheusBuilder::new().build_recorder();
+    metrics::with_local_recorder(&recorder, record);
+    *PASSING.lock() = recorder.handle().render();
+}
+
 /// The admin routes. `readiness` gives the reason why the server should get no traffic, if there is one.
 pub fn router(readiness: impl Fn() -> Result<(), &'static str> + Clone + Send + Sync + 'static) -> Router {
     let ready = async move || match readiness() {
         Ok(()) => (StatusCode::OK, "ready\n".to_owned()),
         Err(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
     };
-    let metrics = async || ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], install_metrics().render());
+    let metrics =
+        async || ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], install_metrics().render() + &PASSING.lock());
     Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).route("/metrics", get(metrics))
 }
 
 /// Serves `router` until `stop`, on reserved descriptors, so that probes are answered by a server that is full.
 pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToken) {
     http::serve_reserved(listener, router, stop).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_passing_series_goes_when_it_is_no_longer_set() {
+        for sale in ["first", "second"] {
+            replace_passing_metrics(|| metrics::gauge!("units", "sale" => sale).set(3));
+        }
+        assert_eq!(PASSING.lock().trim(), "# TYPE units gauge\nunits{sale=\"second\"} 3");
+    }
 }
