@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::{SinkExt, StreamExt};
 use outcry_loadtest::crowd::Change;
 use outcry_shared::{
-    service::redis::{RedisLink, RedisOptions, Session},
+    service::redis::{Publication, RedisLink, RedisOptions, Session},
     wire::{AuctionState, AuctionStatus, Item, Kind, Money, Reserve, Timestamp},
 };
 use parking_lot::Mutex;
@@ -64,7 +64,8 @@ impl Publisher {
         let json = serde_json::to_string(&state)?;
         match &self.way {
             Way::Redis(session) => {
-                session.publish_state(&Item { kind: Kind::Auction, id: state.id }, json.as_bytes(), None).await?;
+                let item = Item { kind: Kind::Auction, id: state.id };
+                session.publish_states([Publication { item, json: json.into(), keep_for: None }]).await?;
             }
             Way::Sockets { queues, nats: false } => queues[lot as usize].send(json)?,
             Way::Sockets { queues, nats: true } => {

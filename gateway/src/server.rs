@@ -73,7 +73,7 @@ pub(crate) async fn serve_with(
     let ended = CancellationToken::new();
     let _end_on_return = ended.clone().drop_guard();
     feed::start(&hub, &options, &ended)?;
-    let (shards, mut shard_tasks) = Shards::start(&hub, shard_count, &settings)?;
+    let (shards, mut shard_tasks) = Shards::start(&hub, shard_count, capacity, &settings)?;
     let gateway = Arc::new(Gateway {
         hub: hub.clone(),
         gate: Gate::new(CONNECTIONS, capacity, options.max_connections_per_address),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use outcry_shared::{
-    service::redis::Session,
+    service::redis::{COMMANDS_IN_FLIGHT, Publication, Session},
     wire::{Id, Item, Kind, PrivateEvent, SaleStatus},
 };
 use redis::RedisResult;
@@ -15,8 +15,6 @@ use crate::store::News;
 
 /// Only a finished item's key expires.
 pub const KEEP_FINISHED_FOR: Duration = Duration::from_secs(24 * 3600);
-
-const COMMANDS_IN_FLIGHT: usize = 256;
 
 /// Runs commands in groups that share a round trip.
 pub async fn pipelined<T>(commands: Vec<impl Future<Output = RedisResult<T>>>) -> RedisResult<()> {
@@ -52,9 +50,10 @@ async fn update_gates(session: &Session, news: &News) -> RedisResult<()> {
 }
 
 async fn publish_states(session: &Session, news: &News) -> RedisResult<()> {
-    let state = |kind, id: &Id, json: Vec<u8>, is_finished: bool| {
-        let item = Item { kind, id: id.clone() };
-        async move { session.publish_state(&item, &json, is_finished.then_some(KEEP_FINISHED_FOR)).await }
+    let state = |kind, id: &Id, json: Vec<u8>, is_finished: bool| Publication {
+        item: Item { kind, id: id.clone() },
+        json,
+        keep_for: is_finished.then_some(KEEP_FINISHED_FOR),
     };
     let mut states = Vec::new();
     for auction in news.auctions.values() {
@@ -65,22 +64,18 @@ async fn publish_states(session: &Session, news: &News) -> RedisResult<()> {
         states.push(state(Kind::Sale, &sale.id, json(sale), is_finished));
     }
     metrics::counter!("outcry_states_published_total").increment(states.len() as u64);
-    pipelined(states).await
+    session.publish_states(states).await.map(drop)
 }
 
 async fn publish_private_events(session: &Session, news: &News) -> RedisResult<()> {
     let mut private = Vec::new();
     for order in news.orders.values() {
-        private.push(tell(session, &order.buyer, order.private_event()));
+        private.push((&*order.buyer, json(&order.private_event())));
     }
     for ((subject, id), &(version, standing)) in &news.standings {
-        private.push(tell(session, subject, PrivateEvent::Standing { id: id.clone(), version, standing }));
+        private.push((&**subject, json(&PrivateEvent::Standing { id: id.clone(), version, standing })));
     }
-    pipelined(private).await
-}
-
-async fn tell(session: &Session, subject: &str, event: PrivateEvent) -> RedisResult<()> {
-    session.publish_private(subject, &json(&event)).await
+    session.publish_private(private).await
 }
 
 fn json(message: &impl Serialize) -> Vec<u8> {

@@ -17,7 +17,7 @@ pub struct DatabaseOptions {
     #[arg(long, env = "OUTCRY_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     pub database_url: String,
 
-    /// Connections for reads. Up to 16 more are opened for other work
+    /// Connections for reads. Up to 17 more are opened for other work
     #[arg(long, env = "OUTCRY_READ_CONNECTIONS", default_value_t = 4, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     pub read_connections: u16,

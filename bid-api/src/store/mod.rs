@@ -46,9 +46,12 @@ pub use pool::Pool;
 pub use staff::MAX_GROUP_LOTS;
 pub use webhooks::Delivery;
 
+/// With two, Postgres works on one batch while this process prepares another.
+pub const BID_WRITERS: usize = 2;
+
 /// Each kind of work has its own connections, so that none can starve another.
 pub struct Store {
-    /// The writer that commits batches of bids.
+    /// The writers that commit batches of bids.
     pub bids: Pool,
     /// Bids that wait for a lot which someone else has locked.
     pub contended_bids: Pool,
@@ -72,7 +75,7 @@ impl Store {
         let mailbox = Arc::new(Mailbox::default());
         let pool = |name, size| Pool::new(name, size, &address, mailbox.clone());
         Ok(Self {
-            bids: pool("bids", 1)?,
+            bids: pool("bids", BID_WRITERS)?,
             contended_bids: pool("contended_bids", 3)?,
             reads: pool("reads", options.read_connections.into())?,
             writes: pool("writes", 3)?,

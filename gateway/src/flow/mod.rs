@@ -79,6 +79,12 @@ impl Flow {
         }
     }
 
+    /// Makes room once, so that growing leaves no old copy behind. Room that is never used costs no memory.
+    pub fn reserve(&mut self, connections: usize) {
+        self.connections.reserve(connections);
+        self.in_resting.reserve(connections);
+    }
+
     pub fn is_live(&self) -> bool {
         self.live
     }

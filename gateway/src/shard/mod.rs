@@ -74,11 +74,16 @@ pub struct Shards {
 
 impl Shards {
     /// Also gives the shards' tasks, which end after [`Shards::stop`].
-    pub fn start(hub: &Arc<Hub>, count: usize, settings: &Settings) -> std::io::Result<(Self, JoinSet<()>)> {
+    pub fn start(
+        hub: &Arc<Hub>,
+        count: usize,
+        capacity: usize,
+        settings: &Settings,
+    ) -> std::io::Result<(Self, JoinSet<()>)> {
         let orders: Vec<_> = (0..count).map(|_| Arc::new(Inbox::default())).collect();
         let mut tasks = JoinSet::new();
         for (index, orders) in orders.iter().enumerate() {
-            tasks.spawn(Shard::new(index, hub.clone(), settings.clone())?.run(orders.clone()));
+            tasks.spawn(Shard::new(index, hub.clone(), settings.clone(), capacity / count)?.run(orders.clone()));
         }
         Ok((Self { orders, next: AtomicUsize::new(0) }, tasks))
     }

@@ -115,10 +115,13 @@ pub fn send(mut stream: &TcpStream, bytes: &[u8]) -> io::Result<usize> {
 }
 
 /// A shard's sockets, by the ids that its flow gives out.
-#[derive(Default)]
 pub struct Sockets(Vec<Option<Socket>>);
 
 impl Sockets {
+    pub fn with_capacity(connections: usize) -> Self {
+        Self(Vec::with_capacity(connections))
+    }
+
     pub fn insert(&mut self, id: ConnectionId, socket: Socket) {
         let index = id.0 as usize;
         self.0.resize_with(self.0.len().max(index + 1), || None);

@@ -57,14 +57,16 @@ pub(super) struct Shard {
 }
 
 impl Shard {
-    pub fn new(index: usize, hub: Arc<Hub>, settings: Settings) -> std::io::Result<Self> {
+    pub fn new(index: usize, hub: Arc<Hub>, settings: Settings, capacity: usize) -> std::io::Result<Self> {
+        let mut flow = Flow::new(settings.timing);
+        flow.reserve(capacity);
         Ok(Self {
             index,
             hub,
             started: Instant::now(),
             poller: Poller::new()?,
-            flow: Flow::new(settings.timing),
-            sockets: Sockets::default(),
+            flow,
+            sockets: Sockets::with_capacity(capacity),
             following: Following::new(index),
             identities: Identities::new(index, settings.verifier.clone()),
             closing: Closing::default(),

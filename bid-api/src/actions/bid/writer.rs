@@ -121,7 +121,7 @@ impl Writer {
         let pool = if lock == Lock::Skip { &self.store.bids } else { &self.store.contended_bids };
         let requests: Vec<_> = batch.iter().map(|waiting| &waiting.request).collect();
         self.batches.increment(1);
-        // One unreadable row must not end the only writer.
+        // One unreadable row must not end the writer.
         let commit = AssertUnwindSafe(batch::commit(pool.get().await?, &requests, lock, self.render)).catch_unwind();
         commit.await.unwrap_or_else(|_| Err(StoreError::Failed("a batch of bids panicked".to_owned())))
     }

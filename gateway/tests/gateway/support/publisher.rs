@@ -1,5 +1,5 @@
 use outcry_shared::{
-    service::redis::{RedisLink, RedisOptions},
+    service::redis::{Publication, RedisLink, RedisOptions},
     wire::Item,
 };
 use serde_json::{Value, json};
@@ -37,12 +37,13 @@ impl Publisher {
     pub async fn publish(&self, state: &Value) -> bool {
         let kind = serde_json::from_value(state["type"].clone()).unwrap();
         let item = Item { kind, id: state["id"].as_str().unwrap().parse().unwrap() };
-        let json = state.to_string();
-        let attempt = async || self.0.session()?.publish_state(&item, json.as_bytes(), None).await.ok();
-        eventually("the state is published", attempt).await
+        let publication = || Publication { item: item.clone(), json: state.to_string().into(), keep_for: None };
+        eventually("the state is published", async || self.0.session()?.publish_states([publication()]).await.ok())
+            .await
+            == 1
     }
 
     pub async fn tell(&self, subject: &str, event: &Value) {
-        self.0.connected().await.publish_private(subject, event.to_string().as_bytes()).await.unwrap();
+        self.0.connected().await.publish_private([(subject, event.to_string().into())]).await.unwrap();
     }
 }

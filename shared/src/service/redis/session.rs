@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use futures::future::try_join_all;
 use parking_lot::Mutex;
 use redis::{
     Cmd, FromRedisValue, PushInfo, PushKind, RedisError, RedisResult, Script, ScriptInvocation, Value,
@@ -21,6 +22,17 @@ use crate::wire::{Item, RedisNames};
 pub const PUBLISH_SCRIPT: &str = include_str!("publish.lua");
 
 static PUBLISH: LazyLock<Script> = LazyLock::new(|| Script::new(PUBLISH_SCRIPT));
+
+/// How many commands share a round trip.
+pub const COMMANDS_IN_FLIGHT: usize = 256;
+
+/// An item's state, on its way to its key and its channel.
+pub struct Publication {
+    pub item: Item,
+    pub json: Vec<u8>,
+    /// Only a finished item's key expires.
+    pub keep_for: Option<Duration>,
+}
 
 #[derive(Clone)]
 pub(super) enum Connection {
@@ -138,15 +150,54 @@ impl Session {
         .await
     }
 
-    /// Publishes an item's state and says whether it was news. Only a finished item's key is given `keep_for`.
-    pub async fn publish_state(&self, item: &Item, json: &[u8], keep_for: Option<Duration>) -> RedisResult<bool> {
-        let seconds = keep_for.map_or(0, |span| span.as_secs().max(1));
-        self.invoke(PUBLISH.key(self.names().item(item)).arg(json).arg(seconds).arg(self.publish_command())).await
+    /// Publishes items' states, and gives how many were news.
+    pub async fn publish_states(&self, states: impl IntoIterator<Item = Publication>) -> RedisResult<usize> {
+        let command = |Publication { item, json, keep_for }| {
+            let mut command = redis::cmd("EVALSHA");
+            command.arg(PUBLISH.get_hash()).arg(1).arg(self.names().item(&item)).arg(json);
+            command.arg(keep_for.map_or(0, |span| span.as_secs().max(1))).arg(self.publish_command());
+            command
+        };
+        let commands: Vec<_> = states.into_iter().map(command).collect();
+        match self.sum_of(&commands).await {
+            // Running the script again is harmless, so it does not matter which commands had run.
+            Err(error) if error.code() == Some("NOSCRIPT") => {
+                self.query::<()>(redis::cmd("SCRIPT").arg("LOAD").arg(PUBLISH_SCRIPT)).await?;
+                self.sum_of(&commands).await
+            }
+            result => result,
+        }
     }
 
-    /// Sends an event to whichever gateways hold this person's connections.
-    pub async fn publish_private(&self, subject: &str, json: &[u8]) -> RedisResult<()> {
-        self.query(redis::cmd(self.publish_command()).arg(self.names().user(subject)).arg(json)).await
+    /// Sends each event to whichever gateways hold its person's connections.
+    pub async fn publish_private<'a>(&self, events: impl IntoIterator<Item = (&'a str, Vec<u8>)>) -> RedisResult<()> {
+        let command = |(subject, json)| {
+            let mut command = redis::cmd(self.publish_command());
+            command.arg(self.names().user(subject)).arg::<Vec<u8>>(json);
+            command
+        };
+        let commands: Vec<_> = events.into_iter().map(command).collect();
+        self.sum_of(&commands).await.map(drop)
+    }
+
+    /// Runs commands that each answer with a count. A pipeline costs far less than its commands sent singly, but on
+    /// a Cluster it cannot span slots.
+    async fn sum_of(&self, commands: &[Cmd]) -> RedisResult<usize> {
+        let mut sum = 0;
+        for commands in commands.chunks(COMMANDS_IN_FLIGHT) {
+            let counts: Vec<usize> = match self.0.connection.clone() {
+                Connection::Single(mut connection) => {
+                    let mut pipeline = redis::Pipeline::with_capacity(commands.len());
+                    commands.iter().for_each(|command| _ = pipeline.add_command(command.clone()));
+                    let answers = connection.send_packed_commands(&pipeline, 0, commands.len());
+                    let count = |answer: Value| Ok(redis::from_redis_value(answer.extract_error()?)?);
+                    self.guard(async { answers.await?.into_iter().map(count).collect() }).await?
+                }
+                Connection::Cluster(_) => try_join_all(commands.iter().map(|command| self.query(command))).await?,
+            };
+            sum += counts.iter().sum::<usize>();
+        }
+        Ok(sum)
     }
 
     /// Returns once Redis has confirmed the subscription.
