@@ -1,15 +1,9 @@
 //! The bid path at full speed, beside the textbook designs under pgbench on the same Postgres and the same cores.
 
-use std::{
-    cell::Cell,
-    io::Write,
-    net::SocketAddr,
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::{cell::Cell, io::Write, net::SocketAddr, path::Path, time::Duration};
 
 use anyhow::{Context, ensure};
-use futures::future::try_join_all;
+use futures::{TryStreamExt, stream::FuturesUnordered};
 use outcry_loadtest::{
     drive::Api,
     options::StackOptions,
@@ -18,6 +12,7 @@ use outcry_loadtest::{
 use outcry_shared::{service::tokens::TokenOptions, wire::Timestamp};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
+use tokio::time::{sleep, timeout};
 
 use crate::{client::Client, table::Table};
 
@@ -29,19 +24,34 @@ const BASELINES: [(&str, &str); 2] = [
 /// Each baseline is measured at the best of these.
 const PGBENCH_CLIENTS: [u32; 6] = [1, 2, 4, 8, 16, 32];
 
-const BIDDERS: u64 = 256;
+pub const BIDDERS: u64 = 256;
+
+/// Five times as many as may wait for the database. Each obeys the `Retry-After` of a 503.
+const TOO_MANY_BIDDERS: u64 = 10_000;
+
+/// Answers a second.
+pub struct Rates {
+    decided: f64,
+    accepted: f64,
+    shed: f64,
+}
 
 pub async fn compare(outcry: &Path, repeats: u32, seconds: f64) -> anyhow::Result<Table> {
     let mut table = Table::new("**Bids a second,** in a closed loop, with `fsync` on.");
-    for (column, lots) in [("One auction", 1), ("2,000 auctions", 2_000)] {
+    for (column, lots, bidders) in [
+        ("One auction", 1, BIDDERS),
+        ("2,000 auctions", 2_000, BIDDERS),
+        ("The same, overloaded", 2_000, TOO_MANY_BIDDERS),
+    ] {
         for repeat in 1..=repeats {
             eprintln!("bids: {column}, run {repeat}");
             let anywhere = StackOptions { gateways: None, gateway_cores: Vec::new(), backend_cores: Vec::new() };
             let stack = Stack::start(outcry, &anywhere, Needs { gateways: 0, provider: None }).await?;
-            let (answered, accepted) = bid_through_http(&stack, lots, seconds).await?;
-            table.add("Outcry, through HTTP: answered", column, answered);
-            table.add("Outcry, through HTTP: accepted", column, accepted);
-            for (name, script) in BASELINES {
+            let rates = bid_through_http(&stack, lots, bidders, seconds).await?;
+            table.add("Outcry, through HTTP: decided", column, rates.decided);
+            table.add("Of those, accepted", column, rates.accepted);
+            table.add("Refused with 503", column, rates.shed);
+            for (name, script) in BASELINES.into_iter().filter(|_| bidders == BIDDERS) {
                 let mut best = (0.0, 0);
                 for clients in PGBENCH_CLIENTS {
                     let rate = pgbench(&stack, script, lots, clients, 1.0).await?;
@@ -69,13 +79,12 @@ async fn pgbench(stack: &Stack, script: &str, lots: u64, clients: u32, seconds: 
     rate.context("pgbench gave no rate")
 }
 
-/// Gives the bids answered and accepted a second.
-async fn bid_through_http(stack: &Stack, lots: u64, seconds: f64) -> anyhow::Result<(f64, f64)> {
+async fn bid_through_http(stack: &Stack, lots: u64, bidders: u64, seconds: f64) -> anyhow::Result<Rates> {
     let api = Api::new(&stack.api_url(), &TokenOptions::with_secret(stack.secret()), "seller", None)?;
     create_lots(&api, lots).await?;
     // Statistics from near-empty tables are the planner's worst case for tables that then grow.
     stack.postgres.connect().await?.batch_execute("VACUUM ANALYZE").await?;
-    bid_for(seconds, &api, stack.api_url().socket_addrs(|| None)?[0], lots).await
+    bid_for(seconds, &api, stack.api_url().socket_addrs(|| None)?[0], lots, bidders).await
 }
 
 pub async fn create_lots(api: &Api, lots: u64) -> anyhow::Result<()> {
@@ -93,18 +102,29 @@ pub async fn create_lots(api: &Api, lots: u64) -> anyhow::Result<()> {
 }
 
 /// Each bidder has a connection and bids more than the last amount sent, on a lot chosen at random.
-pub async fn bid_for(seconds: f64, api: &Api, address: SocketAddr, lots: u64) -> anyhow::Result<(f64, f64)> {
-    let (sent, started) = (Cell::new(0), Instant::now());
-    let bidder = async |number| {
-        let (token, mut random) = (api.buyer_token(&format!("buyer-{number}"))?, StdRng::seed_from_u64(number));
-        let (mut client, mut accepted) = (Client::connect(address).await?, 0);
-        while started.elapsed().as_secs_f64() < seconds {
-            sent.set(sent.get() + 1);
-            accepted += u64::from(client.bid(&token, random.random_range(0..lots), 10 * sent.get()).await?);
-        }
-        anyhow::Ok(accepted)
-    };
-    let accepted: u64 = try_join_all((0..BIDDERS).map(bidder)).await?.into_iter().sum();
-    let elapsed = started.elapsed().as_secs_f64();
-    Ok((sent.get() as f64 / elapsed, accepted as f64 / elapsed))
+pub async fn bid_for(seconds: f64, api: &Api, address: SocketAddr, lots: u64, bidders: u64) -> anyhow::Result<Rates> {
+    let mut crowd = Vec::new();
+    for number in 0..bidders {
+        let token = api.buyer_token(&format!("buyer-{number}"))?;
+        crowd.push((Client::connect(address).await?, token, StdRng::seed_from_u64(number)));
+    }
+    let [sent, decided, accepted, shed] = [const { Cell::new(0) }; 4];
+    let bidding =
+        FuturesUnordered::from_iter(crowd.iter_mut().map(async |(client, token, random)| -> anyhow::Result<()> {
+            loop {
+                sent.update(|count| count + 1);
+                let status = client.bid(token, random.random_range(0..lots), 10 * sent.get()).await?;
+                accepted.update(|count| count + u64::from(status == 201));
+                if status == 503 {
+                    shed.update(|count| count + 1);
+                    sleep(Duration::from_secs(1)).await;
+                } else {
+                    decided.update(|count| count + 1);
+                }
+            }
+        }));
+    // Only a failure ends the bidding before its time.
+    timeout(Duration::from_secs_f64(seconds), bidding.try_collect::<()>()).await.ok().transpose()?;
+    let [decided, accepted, shed] = [decided, accepted, shed].map(|count| count.get() as f64 / seconds);
+    Ok(Rates { decided, accepted, shed })
 }

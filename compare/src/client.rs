@@ -17,7 +17,7 @@ impl Client {
     pub async fn connect(address: SocketAddr) -> anyhow::Result<Self> {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
-        Ok(Self { stream, bytes: Vec::with_capacity(64 * 1024) })
+        Ok(Self { stream, bytes: Vec::with_capacity(2048) })
     }
 
     pub async fn get(&mut self, path: &str) -> anyhow::Result<()> {
@@ -25,15 +25,15 @@ impl Client {
         self.answer(&[200]).await.map(drop)
     }
 
-    /// Says whether the bid was accepted.
-    pub async fn bid(&mut self, token: &str, lot: u64, amount: u64) -> anyhow::Result<bool> {
+    /// Gives the status.
+    pub async fn bid(&mut self, token: &str, lot: u64, amount: u64) -> anyhow::Result<u16> {
         let (body, key) = (format!(r#"{{"amount":{amount}}}"#), rand::random::<u128>());
         self.prepare(format_args!(
             "POST /v1/auctions/lot-{lot}/bids HTTP/1.1\r\nHost: outcry\r\nAuthorization: Bearer {token}\r\n\
              Idempotency-Key: {key:x}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
             body.len()
         ))?;
-        Ok(self.answer(&[201, 409, 422]).await? == 201)
+        self.answer(&[201, 409, 422, 503]).await
     }
 
     fn prepare(&mut self, request: fmt::Arguments) -> std::io::Result<()> {

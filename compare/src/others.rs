@@ -20,7 +20,7 @@ use tokio_tungstenite::{WebSocketStream, tungstenite::Message};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    bids::{bid_for, create_lots},
+    bids::{BIDDERS, bid_for, create_lots},
     client::Client,
     table::Table,
 };
@@ -81,7 +81,7 @@ pub async fn measure(outcry: &Path, table: &mut Table, seconds: f64) -> anyhow::
     let (bid_api, gateway) = (fleet.servers[0].address(), fleet.servers.last().context("no gateway")?.address());
     let api = Api::new(&format!("http://{bid_api}").parse()?, &TokenOptions::with_secret(&secret), "seller", None)?;
     create_lots(&api, LOTS).await?;
-    bid_for(0.5, &api, bid_api, 1).await?;
+    bid_for(0.5, &api, bid_api, 1, BIDDERS).await?;
 
     for (name, address, path) in [
         ("Polls of 10 lots", gateway, format!("/v1/poll?auctions={}", ids(0..10).join(","))),
@@ -177,7 +177,7 @@ async fn webhooks(api: &Api, bid_api: SocketAddr) -> anyhow::Result<u64> {
     let bidder = async |first| {
         let mut client = Client::connect(bid_api).await?;
         for lot in (1 + first..LOTS).step_by(CONNECTIONS as usize) {
-            ensure!(client.bid(&token, lot, 100).await?, "a first bid was refused");
+            ensure!(client.bid(&token, lot, 100).await? == 201, "a first bid was refused");
         }
         Ok(())
     };

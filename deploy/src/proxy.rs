@@ -83,7 +83,9 @@ fn write_configuration(
         }
         fs::write(home.join(name), text)?;
     }
-    let identity = rcgen::generate_simple_self_signed(["localhost".to_owned(), "127.0.0.1".to_owned()])?;
-    fs::write(home.join("tls/certificate.pem"), identity.cert.pem())?;
-    Ok(fs::write(home.join("tls/key.pem"), identity.signing_key.serialize_pem())?)
+    // OpenSSL signs far faster with this than with the library's default, P-384.
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+    let names = rcgen::CertificateParams::new(["localhost".to_owned(), "127.0.0.1".to_owned()])?;
+    fs::write(home.join("tls/certificate.pem"), names.self_signed(&key)?.pem())?;
+    Ok(fs::write(home.join("tls/key.pem"), key.serialize_pem())?)
 }

@@ -15,7 +15,7 @@ use crate::harness::Running;
 
 /// The open connection, and the start of the answer.
 async fn ask(port: u16, path: &str) -> std::io::Result<(TcpStream, String)> {
-    let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", port)).await?, Vec::new());
+    let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", port)).await?, Vec::with_capacity(4096));
     stream.write_all(format!("GET {path} HTTP/1.1\r\nHost: gateway\r\n\r\n").as_bytes()).await?;
     stream.read_buf(&mut answer).await?;
     Ok((stream, String::from_utf8_lossy(&answer).into_owned()))
