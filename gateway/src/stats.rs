@@ -33,6 +33,10 @@ impl Tally {
 impl Default for Stats {
     fn default() -> Self {
         admin::install_metrics();
+        // Prometheus sees a counter's first increase only if it has seen the 0 before it.
+        for reason in ["malformed", "oversized", "backlog"] {
+            counter!("outcry_gateway_events_dropped_total", "reason" => reason).increment(0);
+        }
         let lag = |change| histogram!("outcry_gateway_delivery_lag_seconds", "change" => change);
         Self {
             coalesced: counter!("outcry_gateway_events_coalesced_total"),

@@ -11,11 +11,11 @@ use futures::FutureExt;
 use outcry_shared::{service::http, wire::Kind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::time::sleep_until;
+use tokio::{task::spawn_blocking, time::sleep_until};
 use url::Url;
 
 use super::{
-    api_plan::{self, Candidate},
+    api_plan::{self, Candidate, Freshness},
     sources::Sources,
 };
 use crate::hub::{Hub, Topic, event};
@@ -65,10 +65,11 @@ impl Reader {
         loop {
             let round_is_over = self.round.is_empty() && Instant::now() >= self.next_round;
             if self.sources.redis_changed.notified().now_or_never().is_some() || round_is_over {
-                self.plan_round();
+                self.plan_round().await;
                 // With nothing to read, `live` must still follow the bid API while it is the only source.
                 if self.round.is_empty() && (self.redis_up_since.is_none() || self.answers != Some(true)) {
-                    let answer = self.get("time").await.map(drop);
+                    // Not /v1/time, which a gateway behind the same proxy would answer.
+                    let answer = self.get("auctions?ids=probe&view=state&limit=1").await.map(drop);
                     self.report(answer);
                 }
             }
@@ -87,27 +88,19 @@ impl Reader {
         }
     }
 
-    fn plan_round(&mut self) {
+    async fn plan_round(&mut self) {
         let now = Instant::now();
         self.next_round = now + ROUND;
         self.redis_up_since = self.sources.redis_is_up().then(|| self.redis_up_since.unwrap_or(now));
-        let mut candidates = Vec::new();
-        self.oldest_read = None;
-        self.hub.for_each_topic(|topic| {
-            if topic.item.is_some() {
-                let newest = topic.newest();
-                let schedule = newest.as_ref().and_then(|newest| newest.schedule.as_ref());
-                let unfinished = schedule.filter(|it| matches!(it.status.as_str(), "scheduled" | "open" | "closing"));
-                let ends_at = unfinished.map(|schedule| schedule.ends_at);
-                let reads = topic.reads();
-                let read = reads.api.max(reads.redis).filter(|_| ends_at.is_some());
-                self.oldest_read = self.oldest_read.into_iter().chain(read).min();
-                candidates.push(Candidate { item: topic.clone(), last_read: reads.api, ends_at });
-            }
-        });
         // One request is left over, since auctions and sales cannot share one.
         let budget = (self.requests_per_second as usize - 1).max(1) * IDS_PER_REQUEST;
-        self.round = api_plan::plan(candidates, now, self.redis_up_since, budget).into();
+        let (hub, redis_up_since) = (self.hub.clone(), self.redis_up_since);
+        // A look at every topic takes milliseconds, which no extension should wait for.
+        let planned = spawn_blocking(move || {
+            let (due, oldest_read) = survey(&hub, now, redis_up_since);
+            (api_plan::choose(due, budget).into(), oldest_read)
+        });
+        (self.round, self.oldest_read) = planned.await.unwrap_or_default();
     }
 
     async fn read(&mut self, topics: Vec<Arc<Topic>>) {
@@ -185,4 +178,21 @@ impl Reader {
             _ => {}
         }
     }
+}
+
+/// The items that are due a read, and when the longest-unread unfinished item was read.
+fn survey(hub: &Hub, now: Instant, redis_up_since: Option<Instant>) -> (Vec<Candidate<Arc<Topic>>>, Option<Instant>) {
+    let (mut due, mut oldest_read) = (Vec::new(), None);
+    hub.for_each_topic(|topic| {
+        if topic.item.is_some() {
+            let (reads, ends_at) = topic.reads_and_end();
+            let read = reads.api.max(reads.redis).filter(|_| ends_at.is_some());
+            oldest_read = oldest_read.into_iter().chain(read).min();
+            let freshness = Freshness { last_read: reads.api, ends_at };
+            if freshness.is_due(now, redis_up_since) {
+                due.push(Candidate { item: topic.clone(), freshness });
+            }
+        }
+    });
+    (due, oldest_read)
 }

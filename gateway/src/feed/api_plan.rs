@@ -16,25 +16,33 @@ const POLL_EVERY: Duration = Duration::from_millis(500);
 /// Of each round, one part in this many goes to the longest unread, so that a distant end starves nobody.
 const FAIR_SHARE: usize = 4;
 
-pub struct Candidate<T> {
-    pub item: T,
+#[derive(Clone, Copy)]
+pub struct Freshness {
     pub last_read: Option<Instant>,
     /// `None` if the item is finished or unknown, and so unlikely to change.
     pub ends_at: Option<Timestamp>,
 }
 
-/// Chooses up to `budget` items, in the order to ask: soonest end first.
-/// `redis_up_since` is when the link last came back; what was read before that is due at once.
-pub fn plan<T>(mut items: Vec<Candidate<T>>, now: Instant, redis_up_since: Option<Instant>, budget: usize) -> Vec<T> {
-    items.retain(|candidate| {
-        let every = if redis_up_since.is_none() && candidate.ends_at.is_some() { POLL_EVERY } else { AUDIT_EVERY };
-        candidate.last_read.is_none_or(|read| now >= read + every || Some(read) < redis_up_since)
-    });
-    let end = |candidate: &Candidate<T>| candidate.ends_at.unwrap_or(Timestamp::MAX);
+impl Freshness {
+    /// `redis_up_since` is when the link last came back; what was read before that is due at once.
+    pub fn is_due(self, now: Instant, redis_up_since: Option<Instant>) -> bool {
+        let every = if redis_up_since.is_none() && self.ends_at.is_some() { POLL_EVERY } else { AUDIT_EVERY };
+        self.last_read.is_none_or(|read| now >= read + every || Some(read) < redis_up_since)
+    }
+}
+
+pub struct Candidate<T> {
+    pub item: T,
+    pub freshness: Freshness,
+}
+
+/// Chooses up to `budget` of the items that are due, in the order to ask: soonest end first.
+pub fn choose<T>(mut items: Vec<Candidate<T>>, budget: usize) -> Vec<T> {
+    let end = |candidate: &Candidate<T>| candidate.freshness.ends_at.unwrap_or(Timestamp::MAX);
     if items.len() > budget {
         let soonest = budget - budget / FAIR_SHARE;
         items.select_nth_unstable_by_key(soonest, end);
-        items[soonest..].select_nth_unstable_by_key(budget - soonest, |candidate| candidate.last_read);
+        items[soonest..].select_nth_unstable_by_key(budget - soonest, |candidate| candidate.freshness.last_read);
         items.truncate(budget);
     }
     items.sort_unstable_by_key(end);
@@ -46,7 +54,12 @@ mod tests {
     use super::*;
 
     fn candidate(item: usize, last_read: Option<Instant>, ends_at: Option<i64>) -> Candidate<usize> {
-        Candidate { item, last_read, ends_at: ends_at.map(Timestamp::from_unix_ms) }
+        Candidate { item, freshness: Freshness { last_read, ends_at: ends_at.map(Timestamp::from_unix_ms) } }
+    }
+
+    fn plan(mut items: Vec<Candidate<usize>>, now: Instant, redis_up: Option<Instant>, budget: usize) -> Vec<usize> {
+        items.retain(|candidate| candidate.freshness.is_due(now, redis_up));
+        choose(items, budget)
     }
 
     #[test]

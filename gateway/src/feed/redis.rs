@@ -9,7 +9,7 @@ use std::{
 use futures::future::try_join_all;
 use outcry_shared::service::redis::{RedisLink, Session};
 use redis::RedisResult;
-use tokio::time::sleep_until;
+use tokio::{task::yield_now, time::sleep_until};
 
 use super::sources::Sources;
 use crate::hub::{Hub, Topic};
@@ -21,6 +21,9 @@ const BATCH: usize = 256;
 const REREAD_AFTER: Duration = Duration::from_secs(4);
 
 const SURVEY_EVERY: Duration = Duration::from_secs(1);
+
+/// A survey gives way to the shards after this many, which take about as long as a slice of writes.
+const TOPICS_PER_TURN: usize = 4096;
 
 pub struct Follower {
     hub: Arc<Hub>,
@@ -53,7 +56,7 @@ impl Follower {
             tokio::select! {
                 biased;
                 session = self.link.connected() => return session,
-                () = sleep_until(self.next_survey.into()) => drop(self.survey()),
+                () = sleep_until(self.next_survey.into()) => drop(self.survey().await),
                 () = self.hub.wanted.filled() => {
                     self.take_wanted().iter().for_each(|topic| self.do_without_redis(topic));
                 }
@@ -79,7 +82,7 @@ impl Follower {
             let wanted = self.take_wanted();
             self.subscribe(session, &wanted).await?;
             if Instant::now() >= self.next_survey {
-                for gone in self.survey().chunks(BATCH) {
+                for gone in self.survey().await.chunks(BATCH) {
                     try_join_all(gone.iter().map(|topic| session.unsubscribe(&topic.name))).await?;
                 }
             }
@@ -130,14 +133,27 @@ impl Follower {
     }
 
     /// Lists the silent items for a reread, and removes and gives the topics that nobody wants any more.
-    fn survey(&mut self) -> Vec<Arc<Topic>> {
+    async fn survey(&mut self) -> Vec<Arc<Topic>> {
         let now = Instant::now();
         self.next_survey = now + SURVEY_EVERY;
-        let abandoned = |topic: &mut Arc<Topic>| topic.is_abandoned(now) && self.hub.remove_if_abandoned(topic, now);
-        let gone = self.followed.extract_if(.., abandoned).collect();
-        if self.to_reread.is_empty() || !self.sources.redis_is_up() {
-            let silent = |topic: &&Arc<Topic>| topic.reads().redis.is_some_and(|read| now >= read + REREAD_AFTER);
-            self.to_reread = self.followed.iter().filter(silent).cloned().collect();
+        if !self.sources.redis_is_up() {
+            self.to_reread.clear();
+        }
+        let (lists_silent, mut gone) = (self.to_reread.is_empty(), Vec::new());
+        let (mut next, mut looked_at) = (0, 0_usize);
+        while let Some(topic) = self.followed.get(next) {
+            if topic.is_abandoned(now) && self.hub.remove_if_abandoned(topic, now) {
+                gone.push(self.followed.swap_remove(next));
+            } else {
+                if lists_silent && topic.reads().redis.is_some_and(|read| now >= read + REREAD_AFTER) {
+                    self.to_reread.push_back(topic.clone());
+                }
+                next += 1;
+            }
+            looked_at += 1;
+            if looked_at.is_multiple_of(TOPICS_PER_TURN) {
+                yield_now().await;
+            }
         }
         gone
     }

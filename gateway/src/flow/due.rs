@@ -13,6 +13,9 @@ const REST_MARGIN_MS: Millis = 2;
 /// Rests end on a grid, so that one wake-up serves many.
 const REST_GRID_MS: Millis = 4;
 
+/// A write this soon after the end of a rest was held back by it.
+const BUSY_WITHIN_MS: Millis = 50;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Due {
     Write(Write),
@@ -81,9 +84,12 @@ impl Flow {
             carried.push(owed);
         }
         if let Some(rest_ms) = rest_ms {
+            // One that had a change waiting will most likely have another. Listing it now saves a second look.
+            let is_busy = now < connection.rest_until + BUSY_WITHIN_MS;
             if send_changes {
                 connection.rest_until = (now + rest_ms + REST_MARGIN_MS).next_multiple_of(REST_GRID_MS);
-            } else if !std::mem::replace(&mut self.in_resting[id.0 as usize], true) {
+            }
+            if is_busy && !std::mem::replace(&mut self.in_resting[id.0 as usize], true) {
                 self.resting.entry(connection.rest_until).or_default().push_back(id);
             }
         }

@@ -50,7 +50,7 @@ pub struct Flow {
     prompt: VecDeque<ConnectionId>,
     /// Connections that wait for a greeting or a snapshot. A storm of them must not delay the others.
     joining: VecDeque<ConnectionId>,
-    /// Resting connections that have a change to send, by the end of their rest.
+    /// Resting connections that have a change to send or are likely to get one, by the end of their rest.
     resting: BTreeMap<Millis, VecDeque<ConnectionId>>,
     /// Whether each connection is listed there. Kept apart, a sweep over a busy lot stays in the processor's cache.
     in_resting: Vec<bool>,

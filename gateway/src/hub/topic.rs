@@ -61,6 +61,8 @@ struct Status {
     leases: usize,
     keep_until: Instant,
     reads: Reads,
+    /// The end of an unfinished item. It is in `newest` too, which a survey of every topic is too slow to reach.
+    ends_at: Option<Timestamp>,
 }
 
 /// The feed's notes on when it last knew a topic to be current.
@@ -80,6 +82,7 @@ impl Topic {
             leases: 0,
             keep_until: Instant::now(),
             reads: Reads::default(),
+            ends_at: None,
         };
         Self {
             name,
@@ -108,6 +111,12 @@ impl Topic {
 
     pub fn reads(&self) -> Reads {
         self.status.lock().reads
+    }
+
+    /// The end is `None` if the item is finished or unknown.
+    pub fn reads_and_end(&self) -> (Reads, Option<Timestamp>) {
+        let status = self.status.lock();
+        (status.reads, status.ends_at)
     }
 
     pub fn note_read(&self, note: impl FnOnce(&mut Reads)) {
@@ -144,6 +153,7 @@ impl Topic {
 
     /// Keeps a state if it is the newest yet, and gives the shards to tell.
     pub(super) fn merge(&self, head: Head, json: &[u8]) -> Option<Shards> {
+        let is_unfinished = matches!(head.status.as_str(), "scheduled" | "open" | "closing");
         let schedule = Some(Schedule { status: head.status, ends_at: head.ends_at });
         let mut status = self.status.lock();
         let held = status.newest.as_deref();
@@ -153,6 +163,7 @@ impl Topic {
         let urgent_arrived = unmoved.map_or(arrived, |held| held.urgent_arrived);
         status.newest =
             Some(Arc::new(Newest { revision, frames: Frames::new(json), schedule, arrived, urgent_arrived }));
+        status.ends_at = is_unfinished.then_some(head.ends_at);
         Some(self.announce(&mut status))
     }
 

@@ -40,7 +40,7 @@ impl FakeApi {
             books.requests.push((Instant::now(), ids));
             Json(json!({ "items": items, "next": null }))
         };
-        let routes = Router::new().route("/v1/auctions", get(list)).route("/v1/time", get(async || "{}"));
+        let routes = Router::new().route("/v1/auctions", get(list));
         Self { books, proxy: FaultProxy::start(serve(routes)).await }
     }
 

@@ -4,6 +4,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use axum::Router;
+use futures::FutureExt;
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
     sync::{OwnedSemaphorePermit, Semaphore},
@@ -19,6 +20,9 @@ use crate::service::open_files::SocketPermit;
 
 /// The kernel lowers this to its own ceiling, `net.core.somaxconn` on Linux.
 const BACKLOG: u32 = 65_535;
+
+/// About as much work as a gateway's slice of writes, so that a storm of joins gets half of a full core.
+const ACCEPTS_PER_TURN: usize = 8;
 
 /// Reserved descriptors that one listener may hold, for admin requests or for refusals.
 const RESERVED_SOCKETS: usize = 32;
@@ -61,7 +65,11 @@ pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToke
     let tasks = TaskTracker::new();
     while let Some((stream, peer)) = stop.run_until_cancelled(accept(&listener)).await {
         start(stream, peer, &tasks).await;
-        // Letting each handshake finish before the next begins keeps a storm from piling up their buffers.
+        for _ in 1..ACCEPTS_PER_TURN {
+            let Some((stream, peer)) = accept(&listener).now_or_never() else { break };
+            start(stream, peer, &tasks).await;
+        }
+        // Letting these handshakes finish before more begin keeps a storm from piling up their buffers.
         tokio::task::yield_now().await;
     }
     drop(listener);
