@@ -12,6 +12,7 @@ use outcry_shared::{
 };
 use outcry_stripe::Stripe;
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
@@ -25,6 +26,9 @@ use crate::{
 /// How long the database may go unheard before this process asks for no traffic.
 const READY_FOR: Duration = Duration::from_secs(5);
 
+/// Each is held whole in memory, several times over.
+const LARGE_CATALOGUES_AT_ONCE: usize = 6;
+
 pub struct App {
     pub options: Options,
     pub store: Arc<Store>,
@@ -33,6 +37,7 @@ pub struct App {
     pub verifier: Verifier,
     pub rate_limit: RateLimit,
     pub bids: BidQueue,
+    pub large_catalogues: Semaphore,
     pub stripe: Option<Stripe>,
     pub gates: Gates,
     pub waiting: Waiting,
@@ -62,6 +67,7 @@ impl App {
             verifier,
             rate_limit: RateLimit::new(options.user_rate_limit),
             clock: DatabaseClock(Mutex::new((now, Instant::now()))),
+            large_catalogues: Semaphore::new(LARGE_CATALOGUES_AT_ONCE),
             published: Mutex::default(),
             stripe,
             gates: Gates::default(),

@@ -4,6 +4,7 @@
 pub struct Intent {
     pub id: String,
     pub status: Status,
+    pub payment_method: Option<String>,
 }
 
 /// Only `Paid` and `Canceled` are final.

@@ -21,11 +21,17 @@ pub async fn block(app: &App, staff: &Staff, buyer: Subject, reason: Option<Stri
     commit(app, changes, EventType::BuyerBlocked, &staff.subject, data).await
 }
 
-pub async fn unblock(app: &App, staff: &Staff, buyer: Subject) -> Result<(), Error> {
+/// An admin may name the seller whose block is to go.
+pub async fn unblock(app: &App, staff: &Staff, buyer: Subject, seller: Option<Subject>) -> Result<(), Error> {
+    seller.iter().try_for_each(|seller| staff.may_touch(seller))?;
+    let seller = seller.or_else(|| staff.only_seller());
+    let transaction = app.store.writes.get().await?.begin().await?;
     let mut changes = Changes::default();
-    changes.unblock(&buyer, &staff.only_seller());
-    let data = json!({ "buyer": buyer, "seller": staff.only_seller() });
-    commit(app, changes, EventType::BuyerUnblocked, &staff.subject, data).await
+    if transaction.unblock(&buyer, &seller).await? {
+        let data = json!({ "buyer": buyer, "seller": seller });
+        changes.record(Event::new(EventType::BuyerUnblocked, transaction.now, data).by(&staff.subject));
+    }
+    Ok(transaction.commit(changes).await?)
 }
 
 pub async fn set_payment_method(

@@ -27,7 +27,13 @@ pub async fn charge(app: &App, order: &mut Order, method: Option<PaymentMethod>)
         return Ok(stop_charging(app, order, Finding::not_charged(OrderStatus::AwaitingPayment, NO_PROVIDER)).await);
     };
     let intent = match (order.live_intent(), method) {
-        (Some(stored), _) => match stripe.retrieve(stored).await {
+        (Some(stored), method) => match stripe.retrieve(stored).await {
+            // The card has been removed or replaced since the intent was made.
+            Ok(Intent { status: Status::Unconfirmed, payment_method, .. })
+                if payment_method.as_ref() != method.as_ref().map(|method| &method.payment_method) =>
+            {
+                return Ok(stop_charging(app, order, Finding::Superseded).await);
+            }
             Ok(intent) => intent,
             Err(failure) => return Ok(doubt(order, &failure)),
         },

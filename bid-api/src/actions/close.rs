@@ -52,7 +52,8 @@ async fn end_outage(app: &App) -> Result<Timestamp, StoreError> {
         if is_last {
             let gap_seconds = now.since(last_beat).as_secs();
             tracing::warn!(gap_seconds, "no bid API was running; soft-close lots that fell due were extended");
-            metrics::counter!("outcry_outages_total").increment(1);
+            // Not a counter: a process that ends an outage as it starts would never show the 0 before the 1.
+            metrics::gauge!("outcry_last_outage_timestamp_seconds").set((now.unix_ms() / 1000) as f64);
             return Ok(now);
         }
     }

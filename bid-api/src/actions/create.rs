@@ -51,13 +51,13 @@ pub async fn create_lots(app: &App, seller: &Subject, listings: Vec<Listing>) ->
         transaction.lots(taken).await?.into_iter().map(|lot| (lot.auction.id.clone(), lot)).collect();
 
     let mut changes = Changes::default();
-    for lot in &mut lots {
+    for (at, lot) in lots.iter_mut().enumerate() {
         let auction = &lot.auction;
         match existing.remove(&auction.id) {
             Some(held) if is_same_listing(&held, lot) => *lot = held,
             Some(_) => return Err(Refusal::IdTaken(auction.id.clone()).into()),
             None => {
-                check_future(&auction.id, auction.ends_at, now)?;
+                check_future(format_args!("lot [{at}] ({})", auction.id), auction.ends_at, now)?;
                 let more = json!({ "seller": seller, "group": auction.terms.group });
                 changes.record(Event::of_auction(EventType::AuctionCreated, now, auction, more).by(seller));
                 changes.announce(auction.state());

@@ -26,11 +26,14 @@ pub struct Intervention<'a> {
 
 /// Records what a worker found.
 pub async fn conclude(app: &App, leased: &Order, finding: Finding) -> Result<(), Error> {
-    let conclude = |order: &mut Order, now| {
+    change(&app.store.charges, &leased.id, None, concluding(leased, finding)).await.map(drop)
+}
+
+fn concluding(leased: &Order, finding: Finding) -> impl FnOnce(&mut Order, Timestamp) -> Result<(), Refusal> {
+    move |order, now| {
         order.conclude(leased, finding, now);
         Ok(())
-    };
-    change(&app.store.charges, &leased.id, None, conclude).await.map(drop)
+    }
 }
 
 pub async fn retry(app: &App, id: &Id, by: Intervention<'_>) -> Result<Order, Error> {
@@ -39,17 +42,13 @@ pub async fn retry(app: &App, id: &Id, by: Intervention<'_>) -> Result<Order, Er
 
 /// Settles an order on an admin's word, once Stripe can no longer charge it. Repeating it changes nothing.
 pub async fn resolve(app: &App, id: &Id, status: OrderStatus, by: Intervention<'_>) -> Result<Order, Error> {
-    let take_over = |order: &mut Order, now| order.begin_resolving(status, now + LEASE);
-    let leased = change(&app.store.writes, id, None, take_over).await?;
+    // Audited here too, since a worker may be the one to finish it.
+    let leased = change(&app.store.writes, id, Some(by), |order, now| order.resolve(status, now, LEASE)).await?;
     if leased.status == status {
         return Ok(leased);
     }
     let finding = stop_charging(app, &leased, Finding::resolved(status)).await;
-    let conclude = |order: &mut Order, now| {
-        order.conclude(&leased, finding, now);
-        Ok(())
-    };
-    let order = change(&app.store.writes, id, Some(by), conclude).await?;
+    let order = change(&app.store.writes, id, Some(by), concluding(&leased, finding)).await?;
     if order.status != status {
         order.require_open()?;
         return Err(Error::Overloaded(

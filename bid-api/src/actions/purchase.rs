@@ -109,7 +109,7 @@ async fn commit(
     changes.take_units(&sale.id, &order);
     changes.add_order(order);
 
-    let error = match app.store.writes.get().await {
+    let error = match app.store.purchases.get().await {
         Err(error) => error.into(),
         Ok(connection) => match connection.commit_at_once(changes).await {
             Ok(()) => {

@@ -39,17 +39,20 @@ pub async fn edit(
     edit: impl FnOnce(&mut Terms, &mut Description) -> Vec<&'static str>,
 ) -> Result<(Lot, Timestamp), Error> {
     let (transaction, mut lot) = lock_lot(app, staff, id).await?;
-    let (now, read_version) = (transaction.now, lot.auction.version);
+    let (now, unedited) = (transaction.now, lot.clone());
     // The edit starts from the end that people see, so an extension stays unless the edit names another end.
     let mut terms = Terms { ends_at: lot.auction.ends_at, ..lot.auction.terms.clone() };
     let fields = edit(&mut terms, &mut lot.description);
     lot.auction.relist(terms, now)?;
     lot.description.check()?;
+    if fields.is_empty() {
+        return Ok((unedited, now));
+    }
 
     let mut changes = Changes::default();
     let event = Event::of_auction(EventType::AuctionEdited, now, &lot.auction, json!({ "fields": fields }));
     changes.record(event.by(&staff.subject));
-    changes.relist(lot.clone(), read_version);
+    changes.relist(lot.clone(), unedited.auction.version);
     transaction.commit(changes).await?;
     Ok((lot, now))
 }

@@ -6,11 +6,7 @@ use outcry_shared::wire::Id;
 use parking_lot::Mutex;
 use tokio::{sync::oneshot, time::timeout};
 
-use crate::{
-    app::App,
-    rules::order::{Order, OrderStatus},
-    store::StoreError,
-};
+use crate::{app::App, rules::order::Order, store::StoreError};
 
 /// Beyond this many orders, buyers get their 202 without a wait.
 const MAX_AWAITED: usize = 10_000;
@@ -47,11 +43,9 @@ pub async fn answer_waiters(app: &App) -> Result<(), StoreError> {
     if awaited.is_empty() {
         return Ok(());
     }
-    for order in app.store.charges.get().await?.orders(awaited).await? {
-        if order.status.is_settled() || order.status == OrderStatus::AwaitingPayment {
-            let waiters = app.waiting.0.lock().remove(&order.id);
-            waiters.into_iter().flatten().for_each(|waiter| _ = waiter.send(order.clone()));
-        }
+    for order in app.store.charges.get().await?.orders_past_charging(awaited).await? {
+        let waiters = app.waiting.0.lock().remove(&order.id);
+        waiters.into_iter().flatten().for_each(|waiter| _ = waiter.send(order.clone()));
     }
     Ok(())
 }

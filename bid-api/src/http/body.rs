@@ -3,6 +3,7 @@
 use std::{fmt, marker::PhantomData, time::Duration};
 
 use axum::{
+    body::HttpBody,
     extract::{FromRequest, Request},
     http::StatusCode,
 };
@@ -29,6 +30,11 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
         parse(&read(request, MAX_BODY_BYTES).await?).map(|Object(value)| Self(value))
     }
+}
+
+/// Whether the body says that it is no longer than other routes allow.
+pub fn is_small(request: &Request) -> bool {
+    request.body().size_hint().upper().is_some_and(|bytes| bytes <= MAX_BODY_BYTES as u64)
 }
 
 /// The body without a byte-order mark or the space around it.

@@ -12,31 +12,47 @@ use crate::rules::{
     terms::{Bidding, Description, Terms},
 };
 
-/// A field that is absent stays as it is. Null removes a group, a reserve, a start or the metadata.
+/// A field that is absent stays as it is. Null removes a group, a reserve, a start or the metadata, and is refused
+/// elsewhere.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AuctionEdit {
-    #[schema(min_length = 1, max_length = 500)]
+    #[serde(default, deserialize_with = "present")]
+    #[schema(min_length = 1, max_length = 500, nullable = false)]
     title: Option<String>,
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Option<Id>)]
     group: Option<Option<Id>>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
     currency: Option<Currency>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
     starting_price: Option<Money>,
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Option<Money>)]
     reserve_price: Option<Option<Money>>,
-    #[schema(value_type = Option<IncrementShape>)]
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = IncrementShape, required = false)]
     increment: Option<Increment>,
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Option<Timestamp>)]
     starts_at: Option<Option<Timestamp>>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
     ends_at: Option<Timestamp>,
     /// Changing it also gives `on_grid` its default, unless that is sent too.
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
     bidding: Option<Bidding>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
     on_grid: Option<bool>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
     charge: Option<bool>,
-    #[schema(value_type = Option<SoftCloseEdit>)]
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = SoftCloseEdit, required = false)]
     soft_close: Option<Object<SoftCloseEdit>>,
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Value)]
@@ -46,11 +62,14 @@ pub struct AuctionEdit {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SoftCloseEdit {
-    #[schema(maximum = 604800)]
+    #[serde(default, deserialize_with = "present")]
+    #[schema(maximum = 604800, nullable = false)]
     window_seconds: Option<u32>,
-    #[schema(maximum = 604800)]
+    #[serde(default, deserialize_with = "present")]
+    #[schema(maximum = 604800, nullable = false)]
     extend_seconds: Option<u32>,
-    #[schema(maximum = 31622400)]
+    #[serde(default, deserialize_with = "present")]
+    #[schema(maximum = 31622400, nullable = false)]
     cap_seconds: Option<u32>,
 }
 

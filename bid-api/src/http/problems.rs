@@ -42,7 +42,9 @@ impl From<StoreError> for Problem {
         match error {
             StoreError::Busy | StoreError::Contended | StoreError::Duplicate => overloaded(error.to_string()),
             // The cause may name the database's host or user. The jobs log it.
-            StoreError::Unavailable(_) => overloaded("the database is unavailable; send the same request again"),
+            StoreError::Unavailable(_) => {
+                overloaded("the database is unavailable; a change may or may not have been made")
+            }
             StoreError::Refused(_) | StoreError::Failed(_) => {
                 tracing::error!(%error, "a request failed");
                 metrics::counter!("outcry_internal_errors_total").increment(1);

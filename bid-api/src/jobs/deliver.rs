@@ -14,11 +14,14 @@ use crate::{
         spelling::json_name,
         webhook::{DeliveryStatus, Endpoint, pause_after},
     },
-    store::{Delivery, StoreError},
+    store::{Attempted, Delivery, StoreError},
 };
 
 const POLL_EVERY: Duration = Duration::from_millis(250);
-const IN_FLIGHT_TO_AN_ENDPOINT: usize = 16;
+
+/// An endpoint that answers in 40 ms then keeps up with two events for each of 800 bids a second.
+const IN_FLIGHT_TO_AN_ENDPOINT: usize = 64;
+
 const EVENTS_A_FAN_OUT: u64 = 2000;
 
 pub async fn fan_out(app: Arc<App>) -> anyhow::Result<()> {
@@ -30,11 +33,20 @@ pub struct Courier {
     sender: Sender,
     slots: Mutex<HashMap<Id, Slots>>,
     freed: Arc<Notify>,
+    /// Attempts that have ended. Each keeps its slot until it is recorded, which bounds them.
+    unrecorded: Mutex<Vec<Attempted>>,
+    recording: tokio::sync::Mutex<()>,
 }
 
 impl Courier {
     pub fn new(allow_private: bool) -> anyhow::Result<Arc<Self>> {
-        Ok(Arc::new(Self { sender: Sender::new(allow_private)?, slots: Mutex::default(), freed: Arc::default() }))
+        Ok(Arc::new(Self {
+            sender: Sender::new(allow_private)?,
+            slots: Mutex::default(),
+            freed: Arc::default(),
+            unrecorded: Mutex::default(),
+            recording: tokio::sync::Mutex::default(),
+        }))
     }
 
     pub async fn round(self: Arc<Self>, app: Arc<App>) -> anyhow::Result<()> {
@@ -51,7 +63,7 @@ impl Courier {
                 let (courier, shared, endpoint) = (self.clone(), app.clone(), endpoint.clone());
                 slots.spawn(&app, async move {
                     if let Err(error) = courier.deliver(&shared, &endpoint, &delivery).await {
-                        tracing::warn!(delivery = delivery.id, %error, "a webhook will be sent again");
+                        tracing::warn!(%error, "some webhooks will be sent again");
                     }
                 });
             }
@@ -69,6 +81,19 @@ impl Courier {
             (Some(_), None) => (DeliveryStatus::Dead, Duration::ZERO),
         };
         metrics::counter!("outcry_webhook_attempts_total", "status" => json_name(&status)).increment(1);
-        app.store.webhooks.get().await?.record_attempt(delivery, status, pause, error).await
+        let attempted = Attempted { delivery: delivery.id, number: delivery.attempts, status, pause, error };
+        self.record(app, attempted).await
+    }
+
+    /// Attempts that end during one commit share the next.
+    async fn record(&self, app: &App, attempted: Attempted) -> Result<(), StoreError> {
+        let delivery = attempted.delivery;
+        self.unrecorded.lock().push(attempted);
+        let _turn = self.recording.lock().await;
+        if self.unrecorded.lock().iter().all(|attempted| attempted.delivery != delivery) {
+            return Ok(());
+        }
+        let attempts = std::mem::take(&mut *self.unrecorded.lock());
+        app.store.webhooks.get().await?.record_attempts(&attempts).await
     }
 }

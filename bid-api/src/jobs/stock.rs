@@ -23,9 +23,12 @@ pub async fn sweep_reservations(app: Arc<App>) -> anyhow::Result<()> {
     Ok(result?)
 }
 
-/// What the last check found of each sale that did not balance, with its version.
+/// A sale's figures, with its version.
+type Found = (StockEquation, u64);
+
+/// What the last check found of each sale that did not balance.
 #[derive(Default)]
-pub struct Auditor(Mutex<HashMap<Id, (StockEquation, u64)>>);
+pub struct Auditor(Mutex<HashMap<Id, Found>>);
 
 impl Auditor {
     /// A sale in motion is often off by the purchases in flight. It counts as unbalanced only at rest: when two
@@ -33,24 +36,31 @@ impl Auditor {
     pub async fn round(self: Arc<Self>, app: Arc<App>) -> anyhow::Result<()> {
         let before = std::mem::take(&mut *self.0.lock());
         let active = app.store.upkeep.get().await?.active_sales().await?;
-        let mut reports = Vec::new();
+        let (mut reports, mut result) = (Vec::new(), Ok(()));
         for id in active {
-            let found @ (equation, _) = stock_equation(&app, &id).await?;
-            let is_off = !equation.balanced && equation.reserved == Some(0);
-            let is_broken = is_off && before.get(&id) == Some(&found);
-            reports.push((id.clone(), equation, is_broken));
-            if is_off {
-                self.0.lock().insert(id.clone(), found);
-            }
-            if is_broken && let Some(session) = app.redis.session() {
-                tracing::error!(sale = %id, ?equation, "a sale's stock does not balance; building its gate again");
-                Gate::new(&session, &id).discard().await?;
+            match self.check(&app, &id, before.get(&id)).await {
+                Ok((equation, is_broken)) => reports.push((id, equation, is_broken)),
+                Err(error) => result = Err(error),
             }
         }
         replace_passing_metrics(|| {
             reports.iter().for_each(|(id, equation, is_broken)| report(id, equation, *is_broken))
         });
-        Ok(())
+        result
+    }
+
+    async fn check(&self, app: &Arc<App>, id: &Id, before: Option<&Found>) -> anyhow::Result<(StockEquation, bool)> {
+        let found @ (equation, _) = stock_equation(app, id).await?;
+        let is_off = !equation.balanced && equation.reserved == Some(0);
+        let is_broken = is_off && before == Some(&found);
+        if is_off {
+            self.0.lock().insert(id.clone(), found);
+        }
+        if is_broken && let Some(session) = app.redis.session() {
+            tracing::error!(sale = %id, ?equation, "a sale's stock does not balance; building its gate again");
+            Gate::new(&session, id).discard().await?;
+        }
+        Ok((equation, is_broken))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use metrics::{counter, gauge};
+use metrics::{counter, gauge, histogram};
 
 use crate::{
     app::App,
@@ -33,12 +33,13 @@ pub fn register_counters() {
         "outcry_auctions_closed_total",
         "outcry_gate_builds_total",
         "outcry_internal_errors_total",
-        "outcry_outages_total",
         "outcry_reservations_dropped_total",
         "outcry_stripe_failures_total",
     ] {
         counter!(name).increment(0);
     }
+    _ = histogram!("outcry_close_delay_seconds");
+    gauge!("outcry_last_outage_timestamp_seconds").increment(0);
     for (name, label, values) in [
         ("outcry_bids_total", "outcome", ["accepted", "refused"].map(String::from).to_vec()),
         ("outcry_refusals_total", "reason", ["overloaded", "rate_limited"].map(String::from).to_vec()),

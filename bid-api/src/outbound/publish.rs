@@ -60,8 +60,7 @@ async fn publish_states(session: &Session, news: &News) -> RedisResult<()> {
         states.push(state(Kind::Auction, &auction.id, json(auction), auction.status.is_finished()));
     }
     for sale in news.sales.values() {
-        let is_finished = matches!(sale.status, SaleStatus::Ended | SaleStatus::Cancelled);
-        states.push(state(Kind::Sale, &sale.id, json(sale), is_finished));
+        states.push(state(Kind::Sale, &sale.id, json(sale), sale.status.is_finished()));
     }
     metrics::counter!("outcry_states_published_total").increment(states.len() as u64);
     session.publish_states(states).await.map(drop)

@@ -179,17 +179,15 @@ impl Auction {
         self.terms.soft_close.extend(self.ends_at, self.latest_end, now).inspect(|&end| self.ends_at = end)
     }
 
-    /// Opens or closes the auction if that is due at `now`, and says whether it was.
-    pub fn advance(&mut self, now: Timestamp) -> bool {
+    /// Opens or closes the auction if that is due at `now`.
+    pub fn advance(&mut self, now: Timestamp) {
         let status = match (self.status_at(now), &self.lead) {
             (AuctionStatus::Closing, None) => AuctionStatus::NoBids,
             (AuctionStatus::Closing, _) if self.reserve() == Reserve::NotMet => AuctionStatus::ReserveNotMet,
             (AuctionStatus::Closing, _) => AuctionStatus::Sold,
             (status, _) => status,
         };
-        let due = status != self.status;
+        self.version += u64::from(status != self.status);
         self.status = status;
-        self.version += u64::from(due);
-        due
     }
 }

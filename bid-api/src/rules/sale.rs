@@ -9,7 +9,7 @@ use super::{
     refusal::Refusal,
     retry::Key,
     soft_close::seconds,
-    terms::{check_span, check_title},
+    terms::{check_currency, check_span, check_title},
 };
 
 const MAX_STOCK: u64 = 1_000_000_000;
@@ -44,6 +44,7 @@ pub struct Sale {
 impl SaleTerms {
     pub fn check(&self) -> Result<(), Refusal> {
         check_title(&self.title)?;
+        check_currency(self.currency)?;
         check_span(self.starts_at, self.ends_at)?;
         Refusal::unless((1..=MAX_STOCK).contains(&self.initial_stock), "stock: it must be from 1 to 1,000,000,000")?;
         Refusal::unless((1..=MAX_STOCK).contains(&self.per_buyer), "per_buyer: it must be from 1 to 1,000,000,000")?;
@@ -74,13 +75,9 @@ impl Sale {
         Item { kind: Kind::Sale, id: self.id.clone() }
     }
 
-    pub fn is_finished(&self) -> bool {
-        matches!(self.status, SaleStatus::Ended | SaleStatus::Cancelled)
-    }
-
     /// The status by the clock, which may be ahead of the closer.
     pub fn status_at(&self, now: Timestamp) -> SaleStatus {
-        if self.is_finished() { self.status } else { self.terms.status_at(now) }
+        if self.status.is_finished() { self.status } else { self.terms.status_at(now) }
     }
 
     /// The state as it is stored and published.

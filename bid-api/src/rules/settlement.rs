@@ -11,7 +11,7 @@ use super::{
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
-/// An order with an intent that has been put off this often is listed for a person.
+/// An order that has been put off this often says so, and is listed for a person if it has an intent.
 const PATIENT_ATTEMPTS: u32 = 5;
 
 /// The reasons that an order shows while an admin's word waits for Stripe to cancel its charge.
@@ -24,6 +24,8 @@ pub enum Finding {
     Paid,
     /// The order has no intent that can still be paid, and takes this status for this reason.
     NotCharged(OrderStatus, String),
+    /// Its intent is canceled, and it is to be charged again with a new one.
+    Superseded,
     /// Its intent may have been paid.
     Unknown,
     /// Nothing happened.
@@ -50,15 +52,19 @@ impl Order {
         self.payment_intent.as_deref().filter(|_| self.is_being_charged())
     }
 
-    /// Takes the order from any worker. The admin's word stays on it, so that no later worker charges or releases it.
-    pub fn begin_resolving(&mut self, status: OrderStatus, lease_until: Timestamp) -> Result<(), Refusal> {
-        if self.status != status {
-            self.require_open()?;
-            self.attempt += 1;
-            self.due_at = self.due_at.map(|due| due.max(lease_until));
-            if self.is_being_charged() {
-                self.reason = RESOLVING.iter().find(|(ending, _)| *ending == status).map(|(_, it)| (*it).to_owned());
-            }
+    /// Takes the order from any worker, and ends it unless it has a live intent. If it has, the admin's word stays on
+    /// it, so that no later worker charges or releases it.
+    pub fn resolve(&mut self, status: OrderStatus, now: Timestamp, lease: Duration) -> Result<(), Refusal> {
+        if self.status == status {
+            return Ok(());
+        }
+        self.require_open()?;
+        self.attempt += 1;
+        if self.live_intent().is_some() {
+            self.due_at = self.due_at.map(|due| due.max(now + lease));
+            self.reason = RESOLVING.iter().find(|(ending, _)| *ending == status).map(|(_, it)| (*it).to_owned());
+        } else {
+            self.conclude(&self.clone(), Finding::resolved(status), now);
         }
         Ok(())
     }
@@ -82,19 +88,24 @@ impl Order {
         }
     }
 
-    /// Applies what the holder of `leased` found, and says whether it counted. A payment counts whoever found it;
-    /// anything else counts only if nobody has taken the order over since.
-    pub fn conclude(&mut self, leased: &Order, finding: Finding, now: Timestamp) -> bool {
+    /// Applies what the holder of `leased` found. A payment counts whoever found it; anything else counts only if
+    /// nobody has taken the order over since.
+    pub fn conclude(&mut self, leased: &Order, finding: Finding, now: Timestamp) {
         let holds_lease = self.attempt == leased.attempt;
         let same_intent = self.payment_intent == leased.payment_intent;
         if self.require_open().is_err() || !same_intent || !(holds_lease || finding == Finding::Paid) {
-            return false;
+            return;
         }
-        let doubted = self.live_intent().is_some() && self.attempt >= PATIENT_ATTEMPTS;
+        let is_overdue = self.is_being_charged() && self.attempt >= PATIENT_ATTEMPTS;
         let (status, reason) = match finding {
             Finding::Paid => (OrderStatus::Confirmed, None),
             Finding::NotCharged(status, reason) => (status, Some(reason)),
-            Finding::TryLater if !doubted => (self.status, self.reason.clone()),
+            Finding::Superseded => {
+                self.payment_intent = None;
+                (OrderStatus::Pending, None)
+            }
+            Finding::TryLater if !is_overdue => (self.status, self.reason.clone()),
+            Finding::TryLater if self.payment_intent.is_none() => (self.status, Some("provider_unavailable".into())),
             _ if self.resolution().is_some() => (OrderStatus::NeedsReconciliation, self.reason.clone()),
             Finding::TryLater | Finding::Unknown => (OrderStatus::NeedsReconciliation, Some("outcome_unknown".into())),
         };
@@ -105,7 +116,6 @@ impl Order {
             _ if status.is_settled() => None,
             _ => Some(self.hold_until.filter(|&until| until > now).unwrap_or(Timestamp::MAX).min(now + pause)),
         };
-        true
     }
 
     /// Has the order charged again, or asked about again, at once.

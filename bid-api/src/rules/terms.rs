@@ -1,5 +1,7 @@
 //! What a seller decides about a lot.
 
+use std::fmt::Display;
+
 use outcry_shared::wire::{Currency, Id, Money, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +52,7 @@ pub struct Description {
 
 impl Terms {
     pub fn check(&self) -> Result<(), Refusal> {
+        check_currency(self.currency)?;
         self.soft_close.check()?;
         check_span(self.starts_at, self.ends_at)
     }
@@ -76,13 +79,19 @@ pub fn check_text(field: &str, text: &str, max_chars: usize) -> Result<(), Refus
     }
 }
 
+/// A lot in `RMB` or `UDS` would otherwise sell, and only then turn out to be unchargeable.
+pub fn check_currency(currency: Currency) -> Result<(), Refusal> {
+    let is_known = iso_currency::Currency::from_code(currency.as_str()).is_some();
+    Refusal::unless(is_known, &format!("currency: {currency} is not an ISO 4217 code, as USD, EUR and CNY are"))
+}
+
 pub fn check_span(starts_at: Option<Timestamp>, ends_at: Timestamp) -> Result<(), Refusal> {
     Refusal::unless(starts_at.is_none_or(|start| start < ends_at), "starts_at: it must be before `ends_at`")
 }
 
-pub fn check_future(id: &Id, ends_at: Timestamp, now: Timestamp) -> Result<(), Refusal> {
+pub fn check_future(which: impl Display, ends_at: Timestamp, now: Timestamp) -> Result<(), Refusal> {
     if ends_at > now {
         return Ok(());
     }
-    Err(Refusal::Invalid(format!("ends_at: {id} would end at {ends_at}, which has passed; it is now {now}")))
+    Err(Refusal::Invalid(format!("ends_at: {which} would end at {ends_at}, which has passed; it is now {now}")))
 }

@@ -17,7 +17,7 @@ pub struct DatabaseOptions {
     #[arg(long, env = "OUTCRY_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     pub database_url: String,
 
-    /// Connections for reads. Up to 17 more are opened for other work
+    /// Connections for reads. Up to 20 more are opened for other work
     #[arg(long, env = "OUTCRY_READ_CONNECTIONS", default_value_t = 4, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     pub read_connections: u16,
@@ -40,6 +40,7 @@ fn parse(url: &str) -> anyhow::Result<(Config, TlsSettings)> {
     ensure!(url.starts_with("postgres://") || url.starts_with("postgresql://"), "it must start with postgres://");
     let (base, query) = url.split_once('?').unwrap_or((url, ""));
     let (mut tls, mut mode, mut kept) = (TlsSettings::default(), None, Vec::new());
+    let mut trusts_system = false;
     for pair in query.split('&') {
         let Some((name, value)) = url::form_urlencoded::parse(pair.replace('+', "%2B").as_bytes()).into_owned().next()
         else {
@@ -48,7 +49,7 @@ fn parse(url: &str) -> anyhow::Result<(Config, TlsSettings)> {
         match name.as_str() {
             "sslmode" => mode = Some(value.to_ascii_lowercase()),
             "ssl" if value == "true" => _ = mode.get_or_insert("verify-full".to_owned()),
-            "sslrootcert" if value == "system" => _ = mode.get_or_insert("verify-full".to_owned()),
+            "sslrootcert" if value == "system" => trusts_system = true,
             "sslrootcert" => tls.authorities = Some(value.into()),
             "sslcert" => tls.certificate = Some(value.into()),
             "sslkey" => tls.key = Some(value.into()),
@@ -64,6 +65,8 @@ fn parse(url: &str) -> anyhow::Result<(Config, TlsSettings)> {
     let ssl_mode;
     (ssl_mode, tls.check) = match mode.as_deref().unwrap_or("prefer") {
         "disable" => (SslMode::Disable, Check::Nothing),
+        // Anyone can get a certificate from the system's authorities, so only the name proves anything.
+        "allow" | "prefer" | "require" | "verify-ca" if trusts_system => (SslMode::Require, Check::ChainAndName),
         "allow" | "prefer" => (SslMode::Prefer, unasked),
         "require" => (SslMode::Require, unasked),
         "no-verify" => (SslMode::Require, Check::Nothing),
@@ -95,6 +98,7 @@ mod tests {
             ("?sslmode=require&sslrootcert=%2Fca.pem", SslMode::Require, Check::Chain),
             ("?sslmode=verify-full&options=endpoint%3Dep-1", SslMode::Require, Check::ChainAndName),
             ("?sslrootcert=system", SslMode::Require, Check::ChainAndName),
+            ("?sslmode=require&sslrootcert=system", SslMode::Require, Check::ChainAndName),
         ] {
             let (config, tls) = parse(&format!("postgresql://me:p%40ss@db.example.com:6543/app{query}")).unwrap();
             assert_eq!((config.get_ssl_mode(), tls.check), (mode, check), "{query}");

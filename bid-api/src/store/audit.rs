@@ -43,7 +43,7 @@ impl AuditFilter {
     fn select_events(&self, direction: Direction) -> Sql {
         let text = match self.item {
             Some(_) => {
-                "SELECT * FROM audit_log WHERE item = $4 AND (entry {>}= $1 AND type = ANY($3)) IS TRUE
+                "SELECT * FROM audit_log WHERE item = $4 AND entry {>}= $1 AND (type = ANY($3)) IS TRUE
                  ORDER BY entry {ASC} LIMIT $2"
             }
             None => {

@@ -6,7 +6,7 @@ use tokio_postgres::Row;
 use utoipa::ToSchema;
 
 use super::{
-    Changes, Connection, Page, Paging, StoreError,
+    Changes, Connection, Page, Paging, StoreError, Transaction,
     sql::{Fields, sql},
 };
 use crate::rules::caller::Subject;
@@ -43,14 +43,6 @@ impl Changes {
         self.statements.push(sql!(insert, block.buyer, block.seller, block.reason, block.at));
     }
 
-    pub fn unblock(&mut self, buyer: &Subject, seller: &Option<Subject>) {
-        self.statements.push(sql!(
-            "DELETE FROM blocks WHERE buyer = $1 AND seller = coalesce($2, '')",
-            *buyer,
-            *seller
-        ));
-    }
-
     pub fn set_payment_method(&mut self, buyer: &Subject, method: Option<&PaymentMethod>) {
         let upsert = "INSERT INTO payment_methods (buyer, customer, payment_method) VALUES ($1, $2, $3)
             ON CONFLICT (buyer) DO UPDATE SET customer = excluded.customer, payment_method = excluded.payment_method";
@@ -58,6 +50,14 @@ impl Changes {
             Some(method) => sql!(upsert, *buyer, method.customer, method.payment_method),
             None => sql!("DELETE FROM payment_methods WHERE buyer = $1", *buyer),
         });
+    }
+}
+
+impl Transaction {
+    /// Says whether there was such a block.
+    pub async fn unblock(&self, buyer: &Subject, seller: &Option<Subject>) -> Result<bool, StoreError> {
+        let delete = "DELETE FROM blocks WHERE buyer = $1 AND seller = coalesce($2, '') RETURNING no";
+        Ok(!self.rows(sql!(delete, *buyer, *seller)).await?.is_empty())
     }
 }
 

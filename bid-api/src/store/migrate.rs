@@ -8,7 +8,8 @@ use super::{
 };
 use crate::rules::order::Installation;
 
-const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001_schema.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../../migrations/0001_schema.sql"), include_str!("../../migrations/0002_audit_log_in_order.sql")];
 
 /// The lock's number spells "outcry". Whoever loses it waits, then finds the work done.
 const BEGIN: &str = "

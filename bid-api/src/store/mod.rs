@@ -1,7 +1,6 @@
 //! All the SQL. Reads are methods of a [`Connection`]; writes are gathered in [`Changes`] and committed together.
 
 mod address;
-
 mod auctions;
 mod audit;
 mod bids;
@@ -44,7 +43,7 @@ pub use outbox::Stale;
 pub use page::{Direction, Page, Paging, Pair};
 pub use pool::Pool;
 pub use staff::MAX_GROUP_LOTS;
-pub use webhooks::Delivery;
+pub use webhooks::{Attempted, Delivery};
 
 /// With two, Postgres works on one batch while this process prepares another.
 pub const BID_WRITERS: usize = 2;
@@ -56,7 +55,8 @@ pub struct Store {
     /// Bids that wait for a lot which someone else has locked.
     pub contended_bids: Pool,
     pub reads: Pool,
-    /// Purchases and what sellers and staff change.
+    pub purchases: Pool,
+    /// What sellers and staff change.
     pub writes: Pool,
     /// The heartbeat, and opening and closing.
     pub closer: Pool,
@@ -78,6 +78,7 @@ impl Store {
             bids: pool("bids", BID_WRITERS)?,
             contended_bids: pool("contended_bids", 3)?,
             reads: pool("reads", options.read_connections.into())?,
+            purchases: pool("purchases", 3)?,
             writes: pool("writes", 3)?,
             closer: pool("closer", 2)?,
             upkeep: pool("upkeep", 2)?,

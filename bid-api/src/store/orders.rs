@@ -95,6 +95,12 @@ impl Connection {
         self.all(sql!("SELECT * FROM orders WHERE id = ANY($1)", ids), read).await
     }
 
+    /// Those of these orders that Outcry has done what it can to charge.
+    pub async fn orders_past_charging(&self, ids: Vec<Id>) -> Result<Vec<Order>, StoreError> {
+        let select = "SELECT * FROM orders WHERE id = ANY($1) AND status NOT IN ('pending', 'needs_reconciliation')";
+        self.all(sql!(select, ids), read).await
+    }
+
     pub async fn lock_order(self, id: &Id) -> Result<(Transaction, Option<Order>), StoreError> {
         let (transaction, [rows]) =
             self.begin_with([sql!("SELECT * FROM orders WHERE id = $1 FOR UPDATE", *id)]).await?;

@@ -25,6 +25,16 @@ pub struct Delivery {
     pub payload: String,
 }
 
+/// How an attempt ended.
+pub struct Attempted {
+    pub delivery: u64,
+    pub number: u32,
+    pub status: DeliveryStatus,
+    /// Before the next attempt.
+    pub pause: Duration,
+    pub error: Option<String>,
+}
+
 fn read_endpoint(row: &Row) -> Endpoint {
     Endpoint {
         id: row.field("id"),
@@ -122,18 +132,21 @@ impl Connection {
         self.all(lease, read_delivery).await
     }
 
-    /// Does nothing if the delivery has been leased or queued again since.
-    pub async fn record_attempt(
-        &self,
-        leased: &Delivery,
-        status: DeliveryStatus,
-        pause: Duration,
-        error: Option<String>,
-    ) -> Result<(), StoreError> {
-        let record = "UPDATE webhook_deliveries
-            SET status = $3, due_at = now() + $4::bigint * interval '1 ms', last_error = $5
-            WHERE id = $1 AND attempts = $2";
-        self.rows(sql!(record, leased.id, leased.attempts, status, pause.as_millis() as u64, error)).await.map(drop)
+    /// Passes over a delivery that has been leased or queued again since.
+    pub async fn record_attempts(&self, attempts: &[Attempted]) -> Result<(), StoreError> {
+        let record = sql!(
+            "UPDATE webhook_deliveries
+             SET status = new.status, due_at = now() + pause * interval '1 ms', last_error = error
+             FROM unnest($1::bigint[], $2::integer[], $3::text[], $4::bigint[], $5::text[])
+                 AS new (id, attempts, status, pause, error)
+             WHERE webhook_deliveries.id = ANY(ARRAY[new.id]) AND webhook_deliveries.attempts = new.attempts"
+        )
+        .column(attempts, |attempt| attempt.delivery)
+        .column(attempts, |attempt| attempt.number)
+        .column(attempts, |attempt| attempt.status)
+        .column(attempts, |attempt| attempt.pause.as_millis() as u64)
+        .column(attempts, |attempt| attempt.error.clone());
+        self.rows(record).await.map(drop)
     }
 
     /// In the order of their next attempt or, once they have none, of their last.

@@ -154,6 +154,9 @@ async fn after_a_restore_lifted_versions_replace_the_states_that_were_lost() {
 
         site.database = Database::create().await;
         run("pg_restore", &["--no-owner", "--exit-on-error", "--dbname", &site.database.url(), backup]);
+        // As in an old backup. The order may have been paid since, so its unit must not go back on sale.
+        let hold_is_over = "UPDATE orders SET hold_until = now(), due_at = now()";
+        site.database.connect().await.batch_execute(hold_is_over).await.unwrap();
         let outcry_bid_api::Options { database, redis, .. } = options(&site.database.url(), &site.redis.url(), &[]);
         let lifted = lift_versions(&LiftOptions { database, redis }).await.unwrap();
         assert_eq!((lifted.auctions, lifted.sales, lifted.orders), (1, 1, 1));
@@ -164,6 +167,7 @@ async fn after_a_restore_lifted_versions_replace_the_states_that_were_lost() {
         site.api = site.another_api(&[]).await;
         assert_eq!(site.bought("ann", "k").await, kept);
         site.balances_at([4, 1, 0]).await;
+        assert!(time(&site.order(&kept).await["hold_until"]) > in_seconds(3600));
         assert_eq!(site.history("desk").await.len(), 1);
     }
 }
@@ -182,9 +186,14 @@ async fn the_manuals_commands_archive_a_year_old_log_and_nothing_newer() {
     let script = files.path().join("archive.sql");
     let commands = section.split("```").nth(1).unwrap().trim_start_matches("sql");
     std::fs::write(&script, format!("\\cd {}\n{commands}", files.path().display())).unwrap();
-    run("psql", &["-qX", "-v", "ON_ERROR_STOP=1", "-f", script.to_str().unwrap(), &site.database.url()]);
+    for _ in 0..2 {
+        run("psql", &["-qX", "-f", script.to_str().unwrap(), &site.database.url()]);
+    }
     for table in ["bids", "audit_log"] {
-        assert_eq!(std::fs::read_to_string(files.path().join(format!("{table}.csv"))).unwrap().lines().count(), 2);
+        let files = files.path().read_dir().unwrap().map(Result::unwrap);
+        let own = files.filter(|file| file.file_name().to_str().unwrap().starts_with(table));
+        let rows = own.map(|file| std::fs::read_to_string(file.path()).unwrap().lines().count() - 1);
+        assert_eq!(rows.sum::<usize>(), 1, "the second run leaves the first one's file alone");
     }
     assert_eq!((site.count("bids").await, site.count("audit_log").await), (2, 3));
 }

@@ -83,6 +83,17 @@ async fn workers_charge_side_by_side_and_hold_no_lock_during_a_call() {
 
 #[tokio::test]
 async fn a_crash_between_reserving_and_committing_strands_no_unit() {
+    let site = crash_with_the_only_unit_reserved("open").await;
+    site.balances_at([1, 0, 0]).await;
+    site.bought("bob", "k").await;
+}
+
+#[tokio::test]
+async fn a_cancelled_sale_gets_its_stranded_unit_back_too() {
+    crash_with_the_only_unit_reserved("cancelled").await.balances_at([1, 0, 0]).await;
+}
+
+async fn crash_with_the_only_unit_reserved(status_by_then: &str) -> Site {
     let (mut site, postgres) = Site::with_postgres_proxy().await;
     site.create_sale(1, json!({})).await;
     site.balances_at([1, 0, 0]).await;
@@ -91,10 +102,9 @@ async fn a_crash_between_reserving_and_committing_strands_no_unit() {
     eventually("the reservation", async || redis_stock(&site).await == Some(0)).await;
     site.api.kill().await;
     postgres.refuse();
-
+    site.execute(&format!("UPDATE sales SET status = '{status_by_then}'")).await;
     site.api = site.another_api(&[]).await;
-    site.balances_at([1, 0, 0]).await;
-    site.bought("bob", "k").await;
+    site
 }
 
 #[tokio::test]

@@ -192,3 +192,61 @@ async fn an_order_paid_elsewhere_is_never_charged_however_the_cancel_fails() {
         assert_eq!(shop.charges(&id), 0);
     }
 }
+
+#[tokio::test]
+async fn an_admins_word_is_audited_even_if_a_worker_finishes_the_job() {
+    let mut shop = Shop::start().await;
+    shop.store_card("ann", "pm_visa").await;
+    let confirm = shop.stripe.hold(Call::Confirm, Step::Before);
+    let id = shop.sell("desk", "ann", json!({})).await;
+    confirm.reached().await;
+    let cancel = shop.stripe.hold(Call::Cancel, Step::After);
+    let resolve = shop.request(Method::POST, admin(), &format!("/v1/orders/{id}/resolve"));
+    tokio::spawn(resolve.json(&json!({ "status": "confirmed", "reason": "cash" })).send());
+    cancel.reached().await;
+    shop.site.api.kill().await;
+    cancel.release();
+    confirm.release();
+    shop.end_leases().await;
+    shop.site.api = shop.another_api().await;
+    shop.order_becomes(&id, "confirmed").await;
+    let log = shop.list(admin(), "/v1/audit?auction=desk").await;
+    assert!(log.iter().any(|event| event["actor"] == "root" && event["data"]["note"] == "cash"), "{log:?}");
+}
+
+#[tokio::test]
+async fn a_card_that_is_removed_or_replaced_between_attempts_is_not_charged() {
+    let shop = Shop::start().await;
+    for (lot, status) in [("removed", "awaiting_payment"), ("replaced", "declined")] {
+        shop.store_card("ann", "pm_visa").await;
+        let created = shop.stripe.hold(Call::Create, Step::After);
+        shop.stripe.fail_next(Call::Confirm, Fault::RateLimited);
+        let id = shop.sell(lot, "ann", json!({})).await;
+        created.reached().await;
+        match lot {
+            "removed" => _ = shop.send(Method::DELETE, admin(), "/v1/buyers/ann/payment-method", json!({})).await,
+            _ => shop.store_card("ann", "pm_card_chargeDeclined").await,
+        }
+        created.release();
+        shop.order_becomes(&id, status).await;
+        assert_eq!(shop.charges(&id), 0);
+    }
+}
+
+#[tokio::test]
+async fn an_order_says_when_stripe_keeps_refusing_the_key() {
+    let mut shop = Shop::start().await;
+    shop.site.api.kill().await;
+    shop.site.api = shop.site.another_api(&["--stripe-url", shop.stripe.url(), "--stripe-key", "revoked"]).await;
+    shop.store_card("ann", "pm_visa").await;
+    let id = shop.sell("desk", "ann", json!({})).await;
+    eventually("the reason", async || {
+        shop.end_leases().await;
+        pick(&shop.order(&id).await, &["status", "reason"]) == json!(["pending", "provider_unavailable"])
+    })
+    .await;
+    shop.site.api.kill().await;
+    shop.end_leases().await;
+    shop.site.api = shop.another_api().await;
+    assert_eq!(shop.order_becomes(&id, "confirmed").await["reason"], Value::Null);
+}

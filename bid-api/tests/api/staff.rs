@@ -153,6 +153,36 @@ async fn a_block_holds_everywhere_or_on_one_sellers_lots() {
     assert!(site.list(seller("sue"), "/v1/blocks").await.is_empty());
     site.send(Method::DELETE, admin(), path, json!({})).await.is(204);
     site.bid(name, "sues", 250).await.is(201);
+
+    site.bid(name, "desk", 150).await.refused(403, "forbidden");
+    let sams = format!("{path}?seller=sam");
+    site.send(Method::DELETE, seller("sue"), &sams, json!({})).await.refused(403, "forbidden");
+    site.send(Method::DELETE, admin(), &sams, json!({})).await.is(204);
+    site.bid(name, "desk", 150).await.is(201);
+    let lifted = json!([["buyer.unblocked", "root"], ["buyer.unblocked", "root"]]);
+    assert_eq!(audited(&site, "type=buyer.unblocked").await, lifted, "sue had no block to lift");
+}
+
+#[tokio::test]
+async fn an_edit_that_would_do_nothing_is_refused_or_leaves_no_trace() {
+    let site = Site::start().await;
+    let listed = site.create("desk", json!({})).await;
+    let edit = async |body| site.send(Method::PATCH, admin(), "/v1/auctions/desk", body).await;
+    for field in ["soft_close", "title", "ends_at", "charge", "increment"] {
+        edit(json!({ field: null })).await.invalid(field);
+    }
+    assert_eq!(edit(json!({ "title": listed["title"] })).await.ok(), listed);
+    assert_eq!(audited(&site, "auction=desk").await, json!([["auction.created", "sam"]]));
+}
+
+#[tokio::test]
+async fn a_currency_must_be_a_real_one() {
+    let site = Site::start().await;
+    let wrong = json!({ "currency": "rmb" });
+    site.create("desk", json!({ "currency": "cny" })).await;
+    site.post(seller("sam"), "/v1/auctions", lot("lamp", wrong.clone())).await.invalid("RMB is not");
+    site.post(seller("sam"), "/v1/sales", sale(1, wrong.clone())).await.invalid("RMB is not");
+    site.send(Method::PATCH, admin(), "/v1/auctions/desk", wrong).await.invalid("RMB is not");
 }
 
 #[tokio::test]

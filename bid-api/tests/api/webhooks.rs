@@ -91,3 +91,18 @@ async fn a_private_address_is_refused_when_it_is_added_and_when_it_is_due() {
         .await;
     assert!(receiver.requests().is_empty());
 }
+
+#[tokio::test]
+async fn a_change_to_a_large_group_is_queued_in_bounded_rows_and_arrives_whole() {
+    let site = Site::with(ALLOW).await;
+    for (part, count) in [("a", 1000), ("b", 1)] {
+        let lots: Vec<_> = (0..count).map(|n| lot(&format!("{part}-{n}"), json!({ "group": "g" }))).collect();
+        site.post(seller("sam"), "/v1/auctions", json!(lots)).await.is(201);
+    }
+    let receiver = Receiver::register(&site, Some(200), json!({ "events": ["auction.cancelled"] })).await;
+    site.execute("ALTER TABLE webhook_outbox ADD CHECK (cardinality(types) <= 1000)").await;
+    site.post(admin(), "/v1/groups/g/cancel", json!({})).await.ok();
+    eventually("every record", async || site.count("webhook_deliveries WHERE status = 'delivered'").await == 1001)
+        .await;
+    assert_eq!(by_id(receiver.events()).len(), 1001);
+}

@@ -75,6 +75,12 @@ pub enum SaleStatus {
     Cancelled,
 }
 
+impl SaleStatus {
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Ended | Self::Cancelled)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

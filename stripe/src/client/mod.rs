@@ -6,7 +6,7 @@ mod reply;
 mod settings;
 mod transport;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use outcry_shared::wire::{Currency, Id, Money};
 pub use settings::{DEFAULT_URL, RateLimit, Settings};
@@ -49,11 +49,6 @@ impl Stripe {
         Ok(Self(Arc::new(Transport::new(settings)?)))
     }
 
-    /// The longest that one method can take: two requests, each after a wait for its turn.
-    pub fn longest_call(&self) -> Duration {
-        self.0.deadline * if self.0.is_limited() { 4 } else { 2 }
-    }
-
     /// Makes an unconfirmed intent, which charges nothing.
     pub async fn create(&self, attempt: Attempt<'_>, charge: &Charge<'_>) -> Result<Intent, Failure> {
         let amount = amount::in_stripe_units(charge.amount, charge.currency)?.to_string();
@@ -82,7 +77,7 @@ impl Stripe {
     /// Charges the intent with the buyer absent. An intent that has already moved on is reported as it is.
     ///
     /// Stripe replays a 500 for as long as it keeps the key. If the intent is still unconfirmed after one,
-    /// cancel it and begin the next attempt.
+    /// confirm it again as the next attempt, which has a new key.
     pub async fn confirm(&self, attempt: Attempt<'_>, intent: &str) -> Result<Intent, Failure> {
         let form = &[("off_session", "true"), ("error_on_requires_action", "true")];
         let key = Some(attempt.key("confirm"));

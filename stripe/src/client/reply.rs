@@ -4,6 +4,9 @@ use serde::Deserialize;
 
 use crate::{Failure, Intent, Status};
 
+/// Stripe asks that these be shown as a generic decline: <https://docs.stripe.com/declines/codes>.
+const NOT_FOR_THE_BUYER: [&str; 4] = ["fraudulent", "lost_card", "merchant_blacklist", "stolen_card"];
+
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Reply {
     Intent(Intent),
@@ -18,6 +21,7 @@ pub(super) enum Reply {
 struct IntentBody {
     id: String,
     status: String,
+    payment_method: Option<String>,
     last_payment_error: Option<ErrorCodes>,
 }
 
@@ -51,11 +55,13 @@ impl From<IntentBody> for Intent {
             // Intents are created with a payment method, which Stripe takes off when it fails.
             "requires_payment_method" => {
                 let ErrorCodes { code, decline_code } = body.last_payment_error.unwrap_or_default();
-                Status::Declined { code: decline_code.or(code).unwrap_or(body.status) }
+                let code = decline_code.or(code).unwrap_or(body.status);
+                let is_secret = NOT_FOR_THE_BUYER.contains(&code.as_str());
+                Status::Declined { code: if is_secret { "generic_decline".to_owned() } else { code } }
             }
             _ => Status::Processing,
         };
-        Self { id: body.id, status }
+        Self { id: body.id, status, payment_method: body.payment_method }
     }
 }
 
@@ -108,7 +114,17 @@ mod tests {
     fn a_status_that_is_neither_paid_nor_unpaid_is_asked_about_again() {
         for status in ["processing", "requires_capture", "a_future_status"] {
             let reply = read(200, false, format!(r#"{{"id":"pi_1","status":"{status}"}}"#).as_bytes());
-            assert_eq!(reply, Reply::Intent(Intent { id: "pi_1".into(), status: Status::Processing }));
+            assert!(matches!(reply, Reply::Intent(Intent { status: Status::Processing, .. })), "{status}");
+        }
+    }
+
+    #[test]
+    fn a_thief_is_not_told_that_the_card_is_known_to_be_stolen() {
+        for (code, shown) in [("stolen_card", "generic_decline"), ("expired_card", "expired_card")] {
+            let error = format!(r#""last_payment_error":{{"code":"card_declined","decline_code":"{code}"}}"#);
+            let body = format!(r#"{{"id":"pi_1","status":"requires_payment_method",{error}}}"#);
+            let Reply::Intent(intent) = read(200, false, body.as_bytes()) else { panic!("no intent") };
+            assert_eq!(intent.status, Status::Declined { code: shown.to_owned() });
         }
     }
 

@@ -32,7 +32,7 @@ pub(super) struct Request<'a> {
 pub(super) struct Transport {
     http: reqwest::Client,
     base: Url,
-    pub deadline: Duration,
+    deadline: Duration,
     paces: Option<Paces>,
 }
 
@@ -67,10 +67,6 @@ impl Transport {
             total: pace(limit.total_per_second),
         });
         Ok(Self { http, base, deadline, paces })
-    }
-
-    pub(super) fn is_limited(&self) -> bool {
-        self.paces.is_some()
     }
 
     pub(super) async fn send(&self, request: Request<'_>) -> Reply {

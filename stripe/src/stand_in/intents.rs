@@ -44,6 +44,7 @@ impl StoredIntent {
             "currency": self.charge.currency,
             "metadata": { "outcry_order": self.charge.order },
             "status": self.stage,
+            "payment_method": self.decline_code.is_none().then_some(&self.payment_method),
             "last_payment_error": self.decline_code.map(card_error),
         })
     }

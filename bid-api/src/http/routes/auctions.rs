@@ -1,5 +1,7 @@
 //! Creating and reading auctions.
 
+use std::time::Duration;
+
 use axum::{
     Json,
     extract::{Request, State},
@@ -11,6 +13,7 @@ use outcry_shared::{
     wire::{AuctionStatus, Id, Timestamp},
 };
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{creation_status, public};
@@ -21,6 +24,7 @@ use crate::{
         extract::{Api, Caller, Named, Query, reader},
         list::{IdsQuery, List, PageQuery, ViewQuery, any_of},
         lot_shapes::{AuctionOrState, LotView, NewAuction},
+        problems::overloaded,
     },
     rules::{caller::require, refusal::Refusal},
     store::Filter,
@@ -30,6 +34,8 @@ const MAX_LOTS: usize = 1000;
 
 /// Enough for that many lots, each with the most metadata there can be.
 const MAX_CATALOGUE_BYTES: usize = 16 * 1024 * 1024;
+
+const TURN_DEADLINE: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, ToSchema)]
 pub struct Time {
@@ -68,6 +74,13 @@ pub enum Catalogue {
 )]
 pub async fn create_auctions(State(app): Api, Caller(caller): Caller, request: Request) -> Result<Response, Problem> {
     require(&caller, Role::Seller)?;
+    let _turn = match body::is_small(&request) {
+        true => None,
+        false => {
+            let turn = timeout(TURN_DEADLINE, app.large_catalogues.acquire()).await;
+            Some(turn.map_err(|_| overloaded("too many large catalogues are being created; this one was not"))?)
+        }
+    };
     let json = body::read(request, MAX_CATALOGUE_BYTES).await?;
     let is_list = json.starts_with(b"[");
     let listings = if is_list {

@@ -38,7 +38,11 @@ impl TryFrom<String> for Buyer {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, &'static str> {
-        if Claims::is_subject(&text) { Ok(Self(text.into())) } else { Err("a buyer is text of 1 to 255 bytes") }
+        if Claims::is_subject(&text) {
+            Ok(Self(text.into()))
+        } else {
+            Err("a person's `sub` is text of 1 to 255 bytes")
+        }
     }
 }
 
@@ -123,19 +127,28 @@ pub async fn block_buyer(
     Ok(StatusCode::NO_CONTENT)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct BlockQuery {
+    /// For an admin: the seller whose block is to go.
+    #[param(value_type = Option<String>, min_length = 1, max_length = 255)]
+    seller: Option<Buyer>,
+}
+
 /// Lift a block
 ///
-/// An admin lifts the block that holds everywhere, and a seller their own.
+/// A seller lifts their own. An admin lifts the one that holds everywhere, unless they name a seller.
 #[utoipa::path(
-    delete, path = "/v1/buyers/{buyer}/block", tag = "staff", security(("token" = [])), params(Buyer),
-    responses((status = 204, description = "Not blocked"))
+    delete, path = "/v1/buyers/{buyer}/block", tag = "staff", security(("token" = [])), params(Buyer, BlockQuery),
+    responses((status = 204, description = "That block is gone"))
 )]
 pub async fn unblock_buyer(
     State(app): Api,
     staff: Staff,
     Named(Buyer(buyer)): Named<Buyer>,
+    Query(BlockQuery { seller }): Query<BlockQuery>,
 ) -> Result<StatusCode, Problem> {
-    buyers::unblock(&app, &staff, buyer).await?;
+    buyers::unblock(&app, &staff, buyer, seller.map(|seller| seller.0)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
