@@ -7,17 +7,18 @@ use outcry_stripe::stand_in::Ledger;
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value};
-use tokio_postgres::Client;
+use tokio_postgres::{Client, Row};
 
 use crate::{
-    audit::evidence::{Books, State, StoredBid},
+    audit::evidence::{Books, Extension, State, StoredBid},
     load::api::Api,
 };
 
 const BIDS: &str = "SELECT auction_id, buyer, maximum, version, floor(extract(epoch FROM at) * 1000)::bigint
     FROM bids ORDER BY entry";
 /// A bid's extension is part of the bid's row, and no member of staff extends a lot in a round.
-const OUTAGE_EXTENSIONS: &str = "SELECT data FROM audit_log WHERE type = 'auction.extended'";
+const OUTAGE_EXTENSIONS: &str =
+    "SELECT data, floor(extract(epoch FROM at) * 1000)::bigint FROM audit_log WHERE type = 'auction.extended'";
 
 pub async fn books(api: &Api, database: &Client, ledger: impl FnOnce() -> Ledger) -> anyhow::Result<Books> {
     let auctions =
@@ -36,7 +37,8 @@ pub async fn books(api: &Api, database: &Client, ledger: impl FnOnce() -> Ledger
         at: row.get(4),
     });
     let extensions = database.query(OUTAGE_EXTENSIONS, &[]).await?;
-    let outage_extensions = extensions.iter().map(|row| serde_json::from_str(row.get(0))).collect::<Result<_, _>>()?;
+    let read = |row: &Row| Ok(Extension { at: row.get(1), ..serde_json::from_str(row.get(0))? });
+    let outage_extensions = extensions.iter().map(read).collect::<anyhow::Result<_>>()?;
     let ledger = ledger();
     ensure!(ledger.dropped == 0, "the stand-in has forgotten {} charges: run a shorter round", ledger.dropped);
     let charges = ledger.charges.into_iter().map(|charge| (charge.order, charge.amount)).collect();

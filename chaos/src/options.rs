@@ -17,7 +17,8 @@ pub struct Options {
     #[arg(long, default_value_t = 60, value_parser = value_parser!(u64).range(10..=14_400))]
     pub seconds: u64,
 
-    /// Kills, freezes and partitions, spread over that time. Rolling restarts come on top
+    /// Kills, freezes and partitions, spread over that time. Rolling restarts come on top, and from five minutes up
+    /// one long outage
     #[arg(long, value_name = "N", default_value_t = 36, value_parser = value_parser!(u64).range(..=100_000))]
     pub faults: u64,
 

@@ -26,7 +26,7 @@ impl Report {
         memory: Vec<Trend>,
         rested_after: Duration,
     ) -> Self {
-        let Evidence { clients, books } = evidence;
+        let Evidence { clients, books, .. } = evidence;
         let bids = clients.bids.iter().map(|bid| bid.answer.as_ref().err().map_or("accepted", String::as_str));
         let purchases =
             clients.purchases.iter().map(|buy| buy.answer.as_ref().err().map_or("accepted", String::as_str));

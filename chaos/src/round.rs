@@ -93,16 +93,19 @@ impl Round {
             () = self.saboteur.wreak(seed, faults, Duration::from_secs(seconds)) => {}
             Err(error) = self.sample_memory(&mut samples) => return Err(error),
         }
-        self.saboteur.restart_in_turn(&[]).await;
         self.load.close().await;
         let healed = Instant::now();
-        let evidence = self.evidence_at_rest().await;
+        let evidence = self.evidence_at_rest().await?;
         let rested_after = healed.elapsed();
+        // Only now, since a restart would repair a frozen watcher or a drifted gate before the auditor saw it.
+        self.saboteur.restart_in_turn(&[]).await;
+        let after_restart = audit(&self.evidence_at_rest().await?);
         self.saboteur.inspect().await;
 
         let mut record = self.saboteur.record.lock().clone();
         record.failures.extend_from_slice(&self.load.failures.lock());
-        let report = Report::new(seed, record, &evidence?, memory::trends(&samples), rested_after);
+        record.failures.extend((!after_restart.0.is_empty()).then(|| format!("after a restart:\n{after_restart}")));
+        let report = Report::new(seed, record, &evidence, memory::trends(&samples), rested_after);
         fs::write(output.join("report.txt"), report.to_string())?;
         Ok(report)
     }
@@ -110,7 +113,8 @@ impl Round {
     /// What the clients have been told and what the books say, at this moment.
     pub async fn evidence(&self) -> anyhow::Result<Evidence> {
         let books = gather::books(&self.load.api, &self.database().await?, || self.stripe.ledger()).await?;
-        Ok(Evidence { clients: self.load.record.lock().clone(), books })
+        let outages = self.saboteur.record.lock().outages.clone();
+        Ok(Evidence { clients: self.load.record.lock().clone(), books, outages })
     }
 
     pub async fn database(&self) -> anyhow::Result<Client> {

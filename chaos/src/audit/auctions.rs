@@ -1,6 +1,9 @@
-//! Each auction has the right end, price and winner, and an order only if it was sold.
+//! Each auction has the right end, price and winner, and an order only if it was sold. No outage sells one.
 
 use super::{Findings, Groups, Kind, Outcomes, evidence::Evidence};
+
+/// Other faults may keep the bid APIs away for this long after an outage, and a lot's cap may pass meanwhile.
+const SLOWEST_RETURN_MS: i64 = 180_000;
 
 pub(super) fn check(Evidence { books, .. }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
     let orders = Groups::of(&books.orders, |order| order.item.as_str());
@@ -12,5 +15,20 @@ pub(super) fn check(Evidence { books, .. }: &Evidence, outcomes: &Outcomes, find
         let found: Vec<_> = orders.get(id).iter().map(|order| (order.buyer.as_str(), order.amount)).collect();
         let due = Vec::from_iter(outcome.winner.map(|winner| (winner, outcome.price)));
         findings.require(found == due, Kind::WrongOrders, || format!("{id} has orders {found:?}, not {due:?}"));
+    }
+}
+
+pub(super) fn check_outages(Evidence { clients, books, outages }: &Evidence, findings: &mut Findings) {
+    for extension in &books.outage_extensions {
+        let lot = &clients.lots[&extension.auction];
+        // Its time is its batch's, which may be later than the end of the outage that it counts from.
+        let is_right = lot.window_ms > 0 && extension.ends_at <= lot.extended_at(extension.at);
+        findings.require(is_right, Kind::WrongExtension, || format!("{extension:?} on {lot:?}"));
+    }
+    for (id, lot) in clients.lots.iter().filter(|(_, lot)| lot.window_ms > 0) {
+        let Some(state) = books.auctions.get(id) else { continue };
+        let mut extendable = outages.iter().filter(|outage| lot.ends_at + lot.cap_ms > outage.end + SLOWEST_RETURN_MS);
+        let caught = extendable.find(|outage| outage.contains(&state.ends_at));
+        findings.require(caught.is_none(), Kind::WrongExtension, || format!("{state:?} ended in {caught:?}"));
     }
 }

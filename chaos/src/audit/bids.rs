@@ -1,24 +1,24 @@
-//! Every acknowledged bid is stored once, in time, and nothing else is.
+//! Every acknowledged bid is stored once, in time, and nothing else is. Every refusal had its reason.
 
 use std::collections::BTreeSet;
 
-use super::{Findings, Groups, Kind, Outcomes, evidence::Evidence};
+use super::{
+    Findings, Groups, Kind, Outcomes,
+    evidence::{Evidence, Lot, SentBid},
+    model::Outcome,
+};
 
-pub(super) fn check(Evidence { clients, books }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
+pub(super) fn check(Evidence { clients, books, .. }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
     let steps = outcomes.values().flat_map(|outcome| &outcome.steps);
     let stored = Groups::of(steps.clone(), |step| (&step.bid.auction, &step.bid.buyer, step.bid.amount));
     let mut acknowledged = BTreeSet::new();
     for sent in &clients.bids {
         let key = (&sent.auction, &sent.buyer, sent.amount);
-        let end = outcomes[sent.auction.as_str()].ends_at;
         let told = match &sent.answer {
             Ok(told) => *told,
             Err(code) => {
-                let fair = match code.as_str() {
-                    "auction_not_live" => sent.answered_at >= end,
-                    other => ["bid_too_low", "already_highest_bidder"].contains(&other),
-                };
-                findings.require(fair, Kind::WrongAnswer, || format!("{sent:?}, on a lot that ended at {end}"));
+                let fair = is_fair(code, sent, &clients.lots[&sent.auction], &outcomes[sent.auction.as_str()]);
+                findings.require(fair, Kind::WrongAnswer, || format!("{sent:?} should not have been refused so"));
                 continue;
             }
         };
@@ -41,5 +41,21 @@ pub(super) fn check(Evidence { clients, books }: &Evidence, outcomes: &Outcomes,
         let (bid, deadline) = (step.bid, step.deadline);
         findings.require(bid.at < deadline, Kind::BidLate, || format!("{bid:?}, when the end was {deadline}"));
         findings.require(step.allowed, Kind::BidAgainstTheRules, || format!("{bid:?}"));
+    }
+}
+
+/// Whether the refusal was true at some moment while the bid was under way.
+fn is_fair(code: &str, sent: &SentBid, lot: &Lot, outcome: &Outcome) -> bool {
+    let until_answer = &outcome.steps[..outcome.steps.partition_point(|step| step.bid.at <= sent.answered_at)];
+    let before_sending = until_answer.partition_point(|step| step.bid.at < sent.sent_at);
+    match code {
+        "auction_not_live" => sent.answered_at >= outcome.ends_at,
+        "bid_too_low" => {
+            sent.amount < until_answer.last().map_or(lot.starting_price, |step| lot.one_step_above(step.price))
+        }
+        "already_highest_bidder" => {
+            until_answer[before_sending.saturating_sub(1)..].iter().any(|step| step.leader == sent.buyer)
+        }
+        _ => false,
     }
 }

@@ -3,7 +3,7 @@
 use super::{Findings, Kind, Outcomes, evidence::Evidence};
 
 /// The events that are due are worked out from the bids, not taken from the fleet's own list of deliveries.
-pub(super) fn check_webhooks(Evidence { clients, books }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
+pub(super) fn check_webhooks(Evidence { clients, books, .. }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
     let mut due = Vec::new();
     for step in outcomes.values().flat_map(|outcome| &outcome.steps) {
         let events =
@@ -20,11 +20,11 @@ pub(super) fn check_webhooks(Evidence { clients, books }: &Evidence, outcomes: &
     }
 }
 
-pub(super) fn check_watchers(Evidence { clients, books }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
-    for (watcher, id, before, after) in &clients.falls {
-        findings.require(after > before, Kind::VersionFell, || {
-            format!("watcher {watcher} saw {id} go from version {before} to {after}")
-        });
+pub(super) fn check_watchers(Evidence { clients, books, .. }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
+    for (id, moves) in &clients.moves_seen {
+        for (before, after) in moves {
+            findings.require(after > before, Kind::VersionFell, || format!("{id} went from {before} to {after}"));
+        }
     }
     for (id, seen) in &clients.prices_seen {
         let steps = &outcomes[id.as_str()].steps;

@@ -1,6 +1,9 @@
 //! All that the auditor is told. Times are milliseconds since 1970, by one machine's clock.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use serde::{Deserialize, Deserializer};
 
@@ -8,6 +11,8 @@ use serde::{Deserialize, Deserializer};
 pub struct Evidence {
     pub clients: Clients,
     pub books: Books,
+    /// Times when nobody could bid for over 30 seconds. Faults that overlap may make others.
+    pub outages: Vec<Range<i64>>,
 }
 
 /// What the sellers, buyers, watchers and the webhook receiver sent and were told.
@@ -21,8 +26,8 @@ pub struct Clients {
     pub webhooks: BTreeSet<(String, String, u64)>,
     /// The prices that any watcher saw, by auction and version.
     pub prices_seen: BTreeMap<String, BTreeSet<(u64, i64)>>,
-    /// Each time that a connection's version failed to rise: the watcher, the id, and the two versions.
-    pub falls: Vec<(u64, String, u64, u64)>,
+    /// By id, each pair of versions that any connection was sent one after the other. It starts from 0.
+    pub moves_seen: BTreeMap<String, BTreeSet<(u64, u64)>>,
     /// The versions at which watchers were told that an auction was over, and left it.
     pub left_at: BTreeSet<(String, u64)>,
     /// What each watcher follows now, and the version that its connection has; 0 for none.
@@ -60,6 +65,7 @@ pub struct Sale {
     pub stock: i64,
     pub price: i64,
     pub per_buyer: i64,
+    pub ends_at: i64,
 }
 
 /// No two have the same auction, buyer and amount. Each was sent under one key until it was answered.
@@ -79,6 +85,8 @@ pub struct Purchase {
     pub sale: String,
     pub buyer: String,
     pub quantity: i64,
+    pub sent_at: i64,
+    pub answered_at: i64,
     /// The order's id, or the refusal's code.
     pub answer: Result<String, String>,
 }
@@ -98,6 +106,9 @@ pub struct Extension {
     pub version: u64,
     #[serde(deserialize_with = "milliseconds")]
     pub ends_at: i64,
+    /// When it was made.
+    #[serde(skip)]
+    pub at: i64,
 }
 
 #[derive(Clone, Debug, Deserialize)]

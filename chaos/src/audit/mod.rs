@@ -24,6 +24,7 @@ pub enum Kind {
     BidAgainstTheRules,
     WrongAnswer,
     WrongOutcome,
+    WrongExtension,
     WrongOrders,
     OrderUnsettled,
     WrongCharges,
@@ -74,6 +75,7 @@ pub fn audit(evidence: &Evidence) -> Findings {
     let mut findings = Findings::default();
     bids::check(evidence, &outcomes, &mut findings);
     auctions::check(evidence, &outcomes, &mut findings);
+    auctions::check_outages(evidence, &mut findings);
     money::check_charges(evidence, &mut findings);
     money::check_sales(evidence, &mut findings);
     delivery::check_webhooks(evidence, &outcomes, &mut findings);
@@ -81,7 +83,7 @@ pub fn audit(evidence: &Evidence) -> Findings {
     findings
 }
 
-fn outcomes(Evidence { clients, books }: &Evidence) -> Outcomes<'_> {
+fn outcomes(Evidence { clients, books, .. }: &Evidence) -> Outcomes<'_> {
     let bids = Groups::of(&books.bids, |bid| bid.auction.as_str());
     let outages = Groups::of(&books.outage_extensions, |extension| extension.auction.as_str());
     let lots = clients.lots.iter().map(|(id, lot)| (id.as_str(), lot));

@@ -69,7 +69,7 @@ pub fn replay<'a>(lot: &Lot, bids: &[&'a StoredBid], outages: &[&Extension]) -> 
 }
 
 impl Lot {
-    fn one_step_above(&self, amount: i64) -> i64 {
+    pub fn one_step_above(&self, amount: i64) -> i64 {
         amount + self.tiers.iter().rfind(|(from, _)| *from <= amount).map_or(0, |(_, step)| *step)
     }
 
@@ -102,8 +102,12 @@ impl Lot {
         if self.window_ms == 0 || end - bid_at > self.window_ms {
             return end;
         }
-        let wanted = bid_at + self.extend_ms;
-        (wanted + (-wanted).rem_euclid(1000)).min(self.ends_at + self.cap_ms).max(end)
+        self.extended_at(bid_at).max(end)
+    }
+
+    pub fn extended_at(&self, now: i64) -> i64 {
+        let wanted = now + self.extend_ms;
+        (wanted + (-wanted).rem_euclid(1000)).min(self.ends_at + self.cap_ms)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{
     Findings, Groups, Kind,
-    evidence::{Evidence, Order},
+    evidence::{Evidence, Order, Purchase, Sale},
 };
 
 pub(super) fn check_charges(Evidence { books, .. }: &Evidence, findings: &mut Findings) {
@@ -17,7 +17,7 @@ pub(super) fn check_charges(Evidence { books, .. }: &Evidence, findings: &mut Fi
     findings.require(charges.0.is_empty(), Kind::WrongCharges, || format!("charges with no order: {:?}", charges.0));
 }
 
-pub(super) fn check_sales(Evidence { clients, books }: &Evidence, findings: &mut Findings) {
+pub(super) fn check_sales(Evidence { clients, books, .. }: &Evidence, findings: &mut Findings) {
     let orders = Groups::of(&books.orders, |order| &order.item);
     let purchases = Groups::of(&clients.purchases, |purchase| &purchase.sale);
     for (id, sale) in &clients.sales {
@@ -29,9 +29,11 @@ pub(super) fn check_sales(Evidence { clients, books }: &Evidence, findings: &mut
                     let stored =
                         orders.iter().any(|order| (&order.id, &order.buyer, order.quantity, order.amount) == due);
                     findings.require(stored, Kind::WrongOrders, || format!("no order matches {purchase:?}"));
+                    findings
+                        .require(purchase.sent_at < sale.ends_at, Kind::WrongOrders, || format!("late: {purchase:?}"));
                 }
                 Err(code) => {
-                    let fair = ["sold_out", "buyer_limit", "sale_not_live"].contains(&code.as_str());
+                    let fair = is_fair(code, purchase, sale, purchases);
                     findings.require(fair, Kind::WrongAnswer, || format!("{purchase:?}"));
                 }
             }
@@ -47,8 +49,21 @@ pub(super) fn check_sales(Evidence { clients, books }: &Evidence, findings: &mut
         }
         let left = sale.stock - units(orders);
         let stock = books.sales.get(id).map(|(_, stock)| stock);
-        let agrees = stock.is_some_and(|stock| stock.available == left && stock.redis_stock.is_none_or(|n| n == left));
+        let agrees = stock.is_some_and(|stock| stock.available == left && stock.redis_stock == Some(left));
         findings.require(left >= 0 && agrees, Kind::StockUnbalanced, || format!("{id} has {stock:?}, not {left}"));
+    }
+}
+
+/// Any purchase that had been sent may have held its units for a time, even one that was refused in the end.
+fn is_fair(code: &str, refused: &Purchase, sale: &Sale, all: &[&Purchase]) -> bool {
+    let sent = all.iter().filter(|purchase| purchase.sent_at <= refused.answered_at);
+    match code {
+        "sale_not_live" => refused.answered_at >= sale.ends_at,
+        "sold_out" => sent.map(|purchase| purchase.quantity).sum::<i64>() > sale.stock,
+        "buyer_limit" => {
+            sent.filter(|it| it.buyer == refused.buyer).map(|it| it.quantity).sum::<i64>() > sale.per_buyer
+        }
+        _ => false,
     }
 }
 

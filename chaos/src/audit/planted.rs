@@ -2,13 +2,13 @@
 
 use super::{
     Kind, audit,
-    evidence::{Evidence, Order, SentBid},
+    evidence::{Evidence, Extension, Order, Purchase, SentBid},
 };
 
 /// `None` if the round left nothing to plant it in, such as a declined order.
 type Plant = fn(&mut Evidence) -> Option<()>;
 
-const PLANTS: [(&str, Kind, Plant); 25] = [
+const PLANTS: [(&str, Kind, Plant); 30] = [
     ("an acknowledged bid is lost", Kind::BidLost, |e| e.books.bids.pop().map(drop)),
     ("a bid is stored twice", Kind::BidDoubled, |e| repeat_last(&mut e.books.bids)),
     ("a refused bid is stored", Kind::BidNotAcknowledged, |e| set(&mut accepted(e)?.answer, Err("bid_too_low".into()))),
@@ -20,6 +20,27 @@ const PLANTS: [(&str, Kind, Plant); 25] = [
     ("a bid is backdated", Kind::BidLate, |e| add(&mut accepted(e)?.sent_at, 3_600_000)),
     ("a bid under the minimum is taken", Kind::BidAgainstTheRules, |e| set(&mut e.books.bids.last_mut()?.amount, 1)),
     ("a bidder is told the wrong price", Kind::WrongAnswer, |e| add(&mut accepted(e)?.answer.as_mut().ok()?.1, 1)),
+    ("a high bid is called too low", Kind::WrongAnswer, |e| {
+        add(&mut e.clients.bids.iter_mut().find(|bid| bid.answer == Err("bid_too_low".into()))?.amount, 1 << 40)
+    }),
+    ("a hard close is extended", Kind::WrongExtension, |e| {
+        let (id, lot) = e.clients.lots.iter().find(|(_, lot)| lot.window_ms == 0)?;
+        let extension = Extension { auction: id.clone(), version: 1, ends_at: lot.ends_at + 1, at: lot.ends_at };
+        e.books.outage_extensions.push(extension);
+        Some(())
+    }),
+    ("an outage sells a lot", Kind::WrongExtension, |e| {
+        let (id, lot) = e.clients.lots.iter_mut().find(|(_, lot)| lot.window_ms > 0)?;
+        let end = e.books.auctions.get(id)?.ends_at;
+        e.outages.push(end - 20_000..end + 20_000);
+        set(&mut lot.cap_ms, 3_600_000)
+    }),
+    ("a purchase is taken after the end", Kind::WrongOrders, |e| add(&mut bought(e)?.sent_at, 3_600_000)),
+    ("the first buyer is told sold out", Kind::WrongAnswer, |e| {
+        let first = bought(e)?;
+        (first.answer, first.answered_at) = (Err("sold_out".into()), 0);
+        Some(())
+    }),
     ("an auction ends at the wrong price", Kind::WrongOutcome, |e| {
         add(&mut e.books.auctions.values_mut().next()?.price, 1)
     }),
@@ -50,8 +71,9 @@ const PLANTS: [(&str, Kind, Plant); 25] = [
     ("a bid's webhook is lost", Kind::WebhookMissing, |e| lose_webhook(e, "bid.placed")),
     ("a close's webhook is lost", Kind::WebhookMissing, |e| lose_webhook(e, "auction.closed")),
     ("a version falls", Kind::VersionFell, |e| {
-        e.clients.falls.push((0, "lot-0".into(), 5, 4));
-        Some(())
+        let moves = e.clients.moves_seen.values_mut().next()?;
+        let (before, after) = moves.pop_last()?;
+        moves.insert((after, before)).then_some(())
     }),
     ("a watcher sees a price that never was", Kind::WrongPriceShown, |e| {
         e.clients.prices_seen.values_mut().next()?.insert((1, 1)).then_some(())
@@ -92,6 +114,10 @@ fn repeat_last<T: Clone>(rows: &mut Vec<T>) -> Option<()> {
 
 fn accepted(evidence: &mut Evidence) -> Option<&mut SentBid> {
     evidence.clients.bids.iter_mut().find(|bid| bid.answer.is_ok())
+}
+
+fn bought(evidence: &mut Evidence) -> Option<&mut Purchase> {
+    evidence.clients.purchases.iter_mut().find(|purchase| purchase.answer.is_ok())
 }
 
 fn order_of<'a>(evidence: &'a mut Evidence, prefix: &str) -> Option<&'a mut Order> {

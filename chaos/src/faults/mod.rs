@@ -3,13 +3,13 @@
 mod plan;
 mod victim;
 
-use std::{collections::BTreeMap, fs::File, io::Write, path::Path, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, fs::File, io::Write, ops::Range, path::Path, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use outcry_deploy::{BID_APIS, Fleet, GATEWAYS, Link, Node};
 use outcry_local::{Postgres, Redis, testing::FaultProxy};
 use outcry_shared::wire::Timestamp;
-use plan::{Break, Harm, LONG_LIVED};
+use plan::{Break, Harm, OUTAGE};
 use tokio::{
     sync::Mutex,
     task::JoinSet,
@@ -17,7 +17,7 @@ use tokio::{
 };
 use victim::{Program, Victim};
 
-const ROLLING_RESTART_EVERY: Duration = Duration::from_secs(240);
+use crate::now_ms;
 
 /// Faults on one node or link wait for each other. Others overlap.
 pub struct Saboteur {
@@ -33,6 +33,8 @@ pub struct Record {
     pub done: BTreeMap<(&'static str, Node), u64>,
     /// Servers that crashed, panicked, or would not stop or start.
     pub failures: Vec<String>,
+    /// When Postgres was down for long enough to count as an outage.
+    pub outages: Vec<Range<i64>>,
     /// Of the gateways and bid APIs.
     pub pids: BTreeMap<Node, u32>,
 }
@@ -71,9 +73,9 @@ impl Saboteur {
                 saboteur.carry_out(fault.node, &fault.harm, fault.lasts).await;
             });
         }
-        for at in (1..).map(|turn| ROLLING_RESTART_EVERY * turn).take_while(|at| *at < span) {
+        for at in plan::rolling_restarts(span) {
             sleep_until(began + at).await;
-            self.restart_in_turn(&LONG_LIVED).await;
+            self.restart_in_turn(plan::spared(span)).await;
         }
         sleep_until(began + span).await;
         tasks.join_all().await;
@@ -112,7 +114,9 @@ impl Saboteur {
             return victim.thaw().await;
         }
         let ended = if *harm == Harm::Restart { victim.stop().await } else { victim.kill().await };
+        let went_down = now_ms();
         sleep(lasts).await;
+        self.record.lock().outages.extend((lasts >= OUTAGE).then(|| went_down..now_ms()));
         victim.start(*harm == Harm::KillAndRewind).await?;
         let pid = victim.require_running()?;
         self.record.lock().pids.entry(node).and_modify(|known| *known = pid);

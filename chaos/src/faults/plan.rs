@@ -6,7 +6,15 @@ use outcry_deploy::{BID_APIS, GATEWAYS, Link, Node};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::*};
 
 /// Frozen and partitioned, but not restarted before the end, so that a leak has time to show.
-pub const LONG_LIVED: [Node; 2] = [BID_APIS[0], GATEWAYS[0]];
+const LONG_LIVED: [Node; 2] = [BID_APIS[0], GATEWAYS[0]];
+
+/// A round of this length has its memory judged, and one outage.
+const LONG_ROUND: Duration = Duration::from_secs(300);
+
+/// Postgres is down this long, which is past the 30 seconds after which soft-close lots must be extended.
+pub const OUTAGE: Duration = Duration::from_secs(35);
+
+const ROLLING_RESTART_EVERY: Duration = Duration::from_secs(240);
 
 /// One fault in this many outlasts the servers' 5 and 10 second deadlines, if the run is long enough to recover.
 const LONG_ONE_IN: u32 = 25;
@@ -91,7 +99,19 @@ pub fn draw(seed: u64, count: u64, span: Duration, links: &[Link]) -> Vec<Fault>
         let lasts = Duration::from_millis(dice.random_range(if long { 6_000..14_000 } else { 100..2_500 }));
         Fault { at: span.mul_f64((number as f64 + dice.random::<f64>()) / count as f64), lasts, node, harm }
     };
-    (0..count).map(&mut fault).collect()
+    let outage = Fault { at: span / 2, lasts: OUTAGE, node: Node::Postgres, harm: Harm::Kill };
+    (0..count).map(&mut fault).chain((span >= LONG_ROUND).then_some(outage)).collect()
+}
+
+/// When everything is restarted in turn. The first is early enough for most faults to come after it.
+pub fn rolling_restarts(span: Duration) -> impl Iterator<Item = Duration> {
+    let first = ROLLING_RESTART_EVERY.min(span / 4);
+    (0..).map(move |turn| first + ROLLING_RESTART_EVERY * turn).take_while(move |at| *at < span * 7 / 8)
+}
+
+/// Whom those restarts leave out.
+pub fn spared(span: Duration) -> &'static [Node] {
+    if span >= LONG_ROUND { &LONG_LIVED } else { &[] }
 }
 
 /// Cuts `node` off from everyone, or from one peer.
@@ -111,7 +131,7 @@ mod tests {
     use super::*;
 
     fn plan(seed: u64, count: u64) -> Vec<Fault> {
-        draw(seed, count, Duration::from_secs(600), &[Link { from: BID_APIS[0], to: Node::Redis }])
+        draw(seed, count, Duration::from_secs(200), &[Link { from: BID_APIS[0], to: Node::Redis }])
     }
 
     #[test]

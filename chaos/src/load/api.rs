@@ -97,6 +97,7 @@ async fn insist(request: RequestBuilder) -> anyhow::Result<Answer> {
             reqwest::Result::Ok(Answer { status: response.status(), body: response.json().await? })
         };
         let trouble = match attempt.await {
+            Ok(answer) if answer.status == 500 => bail!("an internal error: {}", answer.body),
             Ok(answer) if !answer.status.is_server_error() && answer.status != 429 => return Ok(answer),
             Ok(answer) => format!("{} {}", answer.status, answer.body),
             Err(error) => format!("{error:?}"),

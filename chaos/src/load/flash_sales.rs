@@ -16,7 +16,6 @@ const PURCHASE_EVERY: Duration = Duration::from_millis(150);
 const PURCHASES_PER_SALE: u64 = 60;
 /// A little shorter than its purchases take, so that the last come too late.
 const SALE_MS: i64 = 8_500;
-const TERMS: Sale = Sale { stock: 40, price: 2_500, per_buyer: 2 };
 
 pub async fn hold(load: Arc<Load>, mut dice: StdRng) {
     let mut ticks = every(PURCHASE_EVERY);
@@ -30,9 +29,17 @@ pub async fn hold(load: Arc<Load>, mut dice: StdRng) {
         let load = load.clone();
         load.clone().send(async move {
             let (path, key) = (format!("/v1/sales/{sale}/orders"), format!("purchase-{number}"));
+            let sent_at = now_ms();
             let answer = load.api.as_buyer(&buyer, &path, &key, json!({ "quantity": quantity }), twice).await?;
             let answer = answer.outcome().map(|order| text(&order["id"]));
-            load.record.lock().purchases.push(Purchase { sale, buyer, quantity, answer });
+            load.record.lock().purchases.push(Purchase {
+                sale,
+                buyer,
+                quantity,
+                sent_at,
+                answered_at: now_ms(),
+                answer,
+            });
             Ok(())
         });
     }
@@ -40,17 +47,18 @@ pub async fn hold(load: Arc<Load>, mut dice: StdRng) {
 
 async fn open(load: Arc<Load>, id: String) -> anyhow::Result<()> {
     let ends_at = now_ms() + SALE_MS;
+    let terms = Sale { stock: 40, price: 2_500, per_buyer: 2, ends_at };
     let body = json!({
         "id": id,
         "title": "A sale under chaos",
         "currency": "USD",
-        "price": TERMS.price,
-        "stock": TERMS.stock,
-        "per_buyer": TERMS.per_buyer,
+        "price": terms.price,
+        "stock": terms.stock,
+        "per_buyer": terms.per_buyer,
         "ends_at": Timestamp::from_unix_ms(ends_at),
     });
     if create(&load, "/v1/sales", body, ends_at).await? {
-        load.record.lock().sales.insert(id.clone(), TERMS);
+        load.record.lock().sales.insert(id.clone(), terms);
         load.market.lock().newest_sale = Some(id);
     }
     Ok(())

@@ -61,7 +61,8 @@ fn draw_terms(dice: &mut StdRng) -> Lot {
         ends_at: 0,
         window_ms,
         extend_ms: 2_000,
-        cap_ms: 5_000,
+        // A long cap lets an outage extend the lot.
+        cap_ms: if dice.random_ratio(1, 5) { 600_000 } else { 5_000 },
     }
 }
 

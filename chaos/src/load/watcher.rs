@@ -74,9 +74,7 @@ impl Watcher {
         let Some(held) = self.screen.get_mut(&id) else { return };
         let before = std::mem::replace(held, version);
         let mut record = self.load.record.lock();
-        if version <= before {
-            record.falls.push((self.number, id.clone(), before, version));
-        }
+        record.moves_seen.entry(id.clone()).or_default().insert((before, version));
         if kind == "auction" {
             record.prices_seen.entry(id.clone()).or_default().insert((version, price));
             if !["open", "closing"].contains(&status.as_str()) && self.awaited.remove(&id) {
