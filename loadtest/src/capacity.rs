@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -57,7 +57,7 @@ impl Load {
             (Self::Watchers, ScenarioOptions::Auctions(options)) => replace(&mut options.workload.watchers, load),
             (Self::Lots, ScenarioOptions::Auctions(options)) => replace(&mut options.workload.lots, load),
             (Self::BidRate, ScenarioOptions::Auctions(options)) => {
-                replace(&mut options.workload.bid_rate, load.into()) as u32
+                replace(&mut options.workload.bid_rate, load.into()).ceil() as u32
             }
             (Self::Buyers, ScenarioOptions::Sale(options)) => replace(&mut options.buyers, load),
             _ => bail!("the {name} scenario has no {} to raise", self.unit()),
@@ -88,7 +88,7 @@ impl Search {
     }
 }
 
-/// Passes if a load passed and a higher one failed: only then is a capacity known.
+/// Passes if a load passed and a higher one missed a threshold: only then is a capacity known.
 pub async fn run(options: CapacityOptions, outcry: &Path, stop: &CancellationToken) -> anyhow::Result<Verdict> {
     let CapacityOptions { raise, factor, steps, refinements, mut scenario } = options;
     let raise = raise.unwrap_or(match scenario {
@@ -125,13 +125,17 @@ pub async fn run(options: CapacityOptions, outcry: &Path, stop: &CancellationTok
         let why = judgement.inconclusive_because.first().cloned().or(failure).unwrap_or_default();
         eprintln!("{step}: {} {why}", judgement.verdict.name());
         table.row(&step, [judgement.verdict.name().to_owned(), why]);
-        next = search.next(load, judgement.verdict == Verdict::Passed);
+        next = search.next(load, judgement.verdict == Verdict::Passed).filter(|_| !report.has_wrong_result());
         reports.push((load, report));
     }
 
     let report_of = |load| reports.iter().find(|(tried, _)| Some(*tried) == load).map(|(_, report)| report);
     let broke = report_of(search.not_passed).is_some_and(|report| report.judge().verdict == Verdict::Failed);
+    let wrong = reports.last().map(|(_, report)| report).filter(|report| report.has_wrong_result());
     let (verdict, finding) = match (search.passed.map(|load| grouped(load.into())), broke) {
+        _ if wrong.is_some() => {
+            (Verdict::Failed, "The last step gave a wrong result, which no load excuses".to_owned())
+        }
         (Some(load), true) => (Verdict::Passed, format!("Capacity: {load} {}", raise.unit())),
         (Some(load), false) => {
             (Verdict::Inconclusive, format!("Capacity: at least {load} {}; no limit was proved", raise.unit()))
@@ -139,7 +143,7 @@ pub async fn run(options: CapacityOptions, outcry: &Path, stop: &CancellationTok
         (None, true) => (Verdict::Failed, "The first step failed: start lower".to_owned()),
         (None, false) => (Verdict::Inconclusive, "The first step was inconclusive".to_owned()),
     };
-    let Some(best) = report_of(search.passed.or(search.not_passed)) else { bail!("interrupted before the first step") };
+    let best = wrong.or(report_of(search.passed.or(search.not_passed))).context("interrupted before the first step")?;
     table.headings[0] = finding;
     // The best step's report stays at the top level, so that `plan` can read this file.
     let mut json = serde_json::to_value(best.judged())?;

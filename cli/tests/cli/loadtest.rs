@@ -9,7 +9,8 @@ use crate::harness::{Finished, Running, all_end, finish, outcry};
 
 /// Speed is not what is tested here.
 pub const LENIENT: &str = "--json - --max-answer-p99-ms 60000 --settle-seconds 60";
-pub const LENIENT_SCREENS: &str = "--max-screen-p99-ms 60000 --max-close-ms 60000 --max-recovery-ms 60000";
+pub const LENIENT_SCREENS: &str = "--max-screen-p99-ms 60000 --max-close-ms 60000 --max-recovery-ms 60000 \
+    --max-join-p99-ms 60000 --max-refused-percent 100";
 
 /// The report of a run in which every check held. A busy machine may still make it inconclusive.
 pub fn sound_report(run: &Finished) -> Value {
@@ -63,15 +64,17 @@ async fn a_plan_scales_what_a_report_measured_and_refuses_a_run_that_did_not_pas
     assert_eq!(figure("egress_bits_per_second"), 4e6 * 288.0 * 8.0);
     assert!(planned["cautions"].to_string().contains("measured with 10 watchers, not 50,000"));
 
+    (report["settings"]["lots"], report["settings"]["lots_per_watcher"]) = (200.into(), 10.into());
+    assert!(plan(&report).await.stdout.contains("need an `auction` report"), "ten states may share a write");
+
     report["interrupted"] = true.into();
     assert!(plan(&report).await.stderr.contains("plan only from runs that passed"));
 }
 
 #[tokio::test]
 async fn closes_are_timed_and_audited() {
-    for name in ["mass-close", "catalogue"] {
-        let report =
-            scenario(&format!("{name} --lots 30 --watchers 3 --lots-per-watcher 10 --bid-rate 10 --seconds 2")).await;
+    for name in ["mass-close --watchers 1", "catalogue --watchers 3"] {
+        let report = scenario(&format!("{name} --lots 30 --lots-per-watcher 10 --bid-rate 10 --seconds 2")).await;
         assert_eq!(samples(&report, "close_to_screen"), 30, "{name}");
         let audits = report["audits"].as_array().unwrap();
         assert!(audits.len() == 4 && audits.iter().all(|audit| audit["checked"] == 30), "{audits:?}");
@@ -142,9 +145,12 @@ async fn the_default_plan_is_the_plain_arithmetic_and_flags_override_a_file() {
         plan("--peak-factor 20", "\u{feff}Watchers = 100_000\r\npeak-factor = 1\r\nclosing_percent = '10%'\r\n").await;
     assert_eq!(names.map(|name| figure(&changed, name)), [2.0, 1389.0, 833.0, 219e9]);
 
-    for (file, cause) in
-        [("wachers = 5", "`wachers` is not a setting"), ("watchers = -5", "`watchers`"), ("watchers", "line 1")]
-    {
+    for (file, cause) in [
+        ("wachers = 5", "`wachers` is not a setting"),
+        ("watchers = -5", "`watchers`"),
+        ("watchers", "line 1"),
+        ("watchers = []", "empty list"),
+    ] {
         let refused = plan("", file).await;
         assert!(refused.code == Some(2) && refused.stderr.contains(cause), "{}", refused.stderr);
     }

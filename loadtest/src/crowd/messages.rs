@@ -69,11 +69,15 @@ pub struct CrowdCounts {
     pub updates: u64,
     pub bytes: u64,
     pub polls: u64,
+    /// Polls that were refused, cut off or unanswered, other than in a storm. The poller then joins again.
+    pub failed_polls: Counts,
     /// Connections lost other than in a storm, by a gateway's request or by a slow reader.
     pub dropped: Counts,
     pub slow_readers_dropped: u64,
     /// Attempts to connect that the server or the network failed. Each is tried again.
     pub failed_joins: Counts,
+    /// Those of them that were not in a storm.
+    pub failed_calm_joins: u64,
     /// Attempts that this machine could not make.
     pub local_errors: Counts,
     /// Watchers whose stream repeated or lowered a version, or carried a lot that they did not follow.
@@ -94,6 +98,8 @@ impl CrowdCounts {
         self.dropped.merge(&other.dropped);
         self.slow_readers_dropped += other.slow_readers_dropped;
         self.failed_joins.merge(&other.failed_joins);
+        self.failed_calm_joins += other.failed_calm_joins;
+        self.failed_polls.merge(&other.failed_polls);
         self.local_errors.merge(&other.local_errors);
         self.out_of_order += other.out_of_order;
         self.behind += other.behind;

@@ -207,9 +207,14 @@ impl Roster {
             Phase::Joining => {
                 watcher.failed_joins = watcher.failed_joins.saturating_add(1);
                 tally.counts.failed_joins.add(&cause, 1);
+                tally.counts.failed_calm_joins += u64::from(watcher.storm.is_none());
             }
             Phase::Away | Phase::Moving => {}
             _ if watcher.storm.is_some() => {}
+            Phase::Polling => {
+                tally.counts.failed_polls.add(&cause, 1);
+                tally.poll_answer.record(clock::now().saturating_sub(watcher.planned));
+            }
             _ if slow => tally.counts.slow_readers_dropped += 1,
             _ => tally.counts.dropped.add(&cause, 1),
         }

@@ -54,6 +54,8 @@ pub struct Requests {
     pub refused: Counts,
     pub failed: Counts,
     pub never_sent: Counts,
+    /// Of the accepted purchases, those that were neither confirmed nor declined in time.
+    pub unsettled: u64,
 }
 
 impl Requests {
@@ -76,10 +78,10 @@ impl Requests {
         self.accepted as f64 / self.seconds.max(f64::EPSILON)
     }
 
-    /// Failed and never sent, out of those that were due before any interruption.
+    /// Failed, never sent and unsettled, out of those that were due before any interruption.
     pub fn error_percent(&self) -> f64 {
         let not_due = self.never_sent.of(Self::INTERRUPTED);
-        let errors = self.failed.total() + self.never_sent.total() - not_due;
+        let errors = self.failed.total() + self.never_sent.total() + self.unsettled - not_due;
         100.0 * errors as f64 / self.planned.saturating_sub(not_due).max(1) as f64
     }
 
@@ -88,6 +90,7 @@ impl Requests {
         self.seconds = self.seconds.max(other.seconds);
         self.planned += other.planned;
         self.accepted += other.accepted;
+        self.unsettled += other.unsettled;
         self.refused.merge(&other.refused);
         self.failed.merge(&other.failed);
         self.never_sent.merge(&other.never_sent);

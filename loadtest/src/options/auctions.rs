@@ -29,6 +29,12 @@ pub struct AuctionOptions {
     /// Fail if any watcher takes longer to come back from a storm
     #[arg(long, default_value = "10000", value_name = "MS", value_parser = zero_or_more, help_heading = "Thresholds")]
     pub max_recovery_ms: f64,
+    /// Fail if the 99th percentile of joins, up to the first state, is slower. A storm's do not count
+    #[arg(long, default_value = "5000", value_name = "MS", value_parser = zero_or_more, help_heading = "Thresholds")]
+    pub max_join_p99_ms: f64,
+    /// Fail if the rules refuse more bids than this. Bids that overtake each other make a few too low
+    #[arg(long, default_value = "50", value_name = "PERCENT", value_parser = percent, help_heading = "Thresholds")]
+    pub max_refused_percent: f64,
     /// Fail if more connections are lost. A storm's and a slow reader's do not count
     #[arg(long, default_value_t = 0, value_name = "N", help_heading = "Thresholds")]
     pub max_dropped: u64,
@@ -64,7 +70,7 @@ pub struct AuctionOptions {
 
 #[derive(Clone, Debug, Serialize, clap::Args)]
 pub struct Workload {
-    /// Connections that watch
+    /// Connections that watch. Lots that end together get as many more as it takes to watch them all
     #[arg(long, default_value_t = 4000, value_name = "N", value_parser = value_parser!(u32).range(..=100_000_000))]
     pub watchers: u32,
     /// Auctions to create
@@ -86,6 +92,9 @@ pub struct Workload {
     /// When the lots end
     #[arg(long, value_enum, default_value = "extending", ignore_case = true)]
     pub ending: Ending,
+    /// Which lot each bid goes to. Lots that end one after another or together have their own order
+    #[arg(long, value_enum, default_value = "random", ignore_case = true)]
+    pub spread: Spread,
     /// What happens to every connection halfway through
     #[arg(long, value_enum, default_value = "none", ignore_case = true)]
     pub storm: Storm,
@@ -121,6 +130,15 @@ pub enum Ending {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
+pub enum Spread {
+    /// Any lot, so some bids come during their watchers' rest
+    Random,
+    /// Each lot in turn, so with enough lots every one is quiet
+    Even,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
 pub enum Storm {
     None,
     /// Every watcher hangs up and comes straight back
@@ -150,6 +168,13 @@ impl AuctionOptions {
 }
 
 impl Workload {
+    /// The slowest close is what such a run is about, and an unwatched one cannot be timed.
+    pub(crate) fn watch_every_close(&mut self) {
+        if self.ending == Ending::Together && self.watchers > 0 {
+            self.watchers = self.watchers.max(self.lots.div_ceil(self.lots_per_watcher));
+        }
+    }
+
     pub(crate) fn groups(&self) -> Vec<Group> {
         let kinds = [
             ("slow", self.slow_percent, Transport::WebSocket, Some(clock::from_seconds(self.slow_seconds))),

@@ -28,6 +28,7 @@ fn apply(mut command: Command, file: &Path) -> anyhow::Result<Command> {
             bail!("`{key}` is not a setting of `{}`: settings are named as its flags are", command.get_name());
         };
         let values = match value {
+            Value::Array(values) if values.is_empty() => bail!("`{key}` is an empty list"),
             Value::Array(values) => values.into_iter().map(|value| spell(&key, value)).collect::<Result<_, _>>()?,
             value => vec![spell(&key, value)?],
         };

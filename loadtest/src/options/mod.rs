@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use clap::Arg;
 
-pub use auctions::{AuctionOptions, Ending, Storm, Workload};
+pub use auctions::{AuctionOptions, Ending, Spread, Storm, Workload};
 pub use file::with_config_file;
 pub use run::{Output, RunOptions, StackOptions};
 pub use sale::{Mode, SaleOptions};
@@ -45,7 +45,8 @@ pub enum Command {
 type Defaults = &'static [(&'static str, &'static str)];
 const CATALOGUE: Defaults =
     &[("lots", "200"), ("lots_per_watcher", "10"), ("bid_rate", "400"), ("ending", "staggered")];
-const BIDDING: Defaults = &[("watchers", "2000"), ("lots", "2000"), ("bid_rate", "700"), ("ending", "later")];
+const BIDDING: Defaults =
+    &[("watchers", "2000"), ("lots", "2000"), ("bid_rate", "700"), ("ending", "later"), ("spread", "even")];
 const MASS_CLOSE: Defaults = &[
     ("watchers", "125"),
     ("lots", "25000"),
@@ -64,7 +65,7 @@ pub enum Scenario {
     /// A catalogue whose lots close one after another, each watcher following a page of them
     #[command(mut_args(defaults(CATALOGUE)))]
     Catalogue(AuctionOptions),
-    /// Peak bidding over many lots, each with one watcher
+    /// Peak bidding over many quiet lots, each with one watcher
     #[command(mut_args(defaults(BIDDING)))]
     Bidding(AuctionOptions),
     /// Many lots get a bid each and then end in the same second

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::options::Output;
 use crate::report::{Report, Table, Verdict, bytes, grouped, read_reports, rounded};
@@ -19,7 +19,7 @@ const PACKET_OVERHEAD_BYTES: f64 = 14.0 + 20.0 + 32.0 + 22.0;
 
 #[derive(Clone, clap::Args)]
 pub struct PlanOptions {
-    /// Reports of runs that passed. The one with most watchers sizes the gateways, the one with most bids the rest
+    /// Reports of runs that passed. The `auction` run with most watchers sizes the gateways, the one with most bids the rest
     #[arg(value_name = "REPORT")]
     pub reports: Vec<PathBuf>,
     /// Write the plan as JSON. With `-` it goes to standard output
@@ -71,9 +71,9 @@ pub fn run(options: &PlanOptions) -> anyhow::Result<()> {
         extrapolated: Section::new("Extrapolated in a straight line from what was measured"),
         cautions: Vec::new(),
     };
-    // A storm's handshakes are not the cost of a send.
-    let is_steady = |report: &&Report| report.crowd.updates > 0 && report.latencies.get("recovery").is_none();
-    if let Some(report) = reports.iter().filter(is_steady).max_by_key(|report| report.crowd.watchers) {
+    if let Some(report) =
+        reports.iter().filter(|report| shows_the_cost_of_a_send(report)).max_by_key(|report| report.crowd.watchers)
+    {
         plan.size_gateways(report);
     }
     let bidding = reports.iter().filter_map(|report| Some((report, report.requests.get(Report::BIDS)?)));
@@ -95,6 +95,13 @@ pub fn run(options: &PlanOptions) -> anyhow::Result<()> {
         "extrapolated": plan.extrapolated.figures, "cautions": plan.cautions,
     });
     Output { json: options.json.clone(), html: None }.write(&plan.text(), &json, String::new)
+}
+
+/// A storm's handshakes and a poll are no sends, and several lots on one connection share a write.
+fn shows_the_cost_of_a_send(report: &Report) -> bool {
+    let is = |setting, value| report.settings.get(setting).and_then(Value::as_f64) == Some(value);
+    let is_steady = report.crowd.updates > 0 && report.latencies.get("recovery").is_none();
+    is_steady && is("poll_percent", 0.0) && (is("lots_per_watcher", 1.0) || is("lots", 1.0))
 }
 
 impl Plan<'_> {

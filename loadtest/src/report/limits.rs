@@ -12,6 +12,8 @@ pub struct Limits {
     /// One whose histogram has no samples does not apply.
     pub latencies: Vec<LatencyLimit>,
     pub max_error_percent: f64,
+    /// A sale has none: being sold out is no fault.
+    pub max_refused_percent: Option<f64>,
     pub max_dropped: u64,
     pub min_accepted_per_second: f64,
 }
@@ -42,7 +44,14 @@ impl Limits {
         let away_ms = if options.workload.storm == Storm::None { 0.0 } else { options.max_recovery_ms };
         let screen_ms = options.max_screen_p99_ms + away_ms;
         let poller_ms = screen_ms + options.workload.poll_seconds * 1000.0 + POLL_CACHE_MS;
-        Self { max_error_percent: options.run.max_error_percent, max_dropped: options.max_dropped, ..Self::default() }
+        let counts = Self {
+            max_error_percent: options.run.max_error_percent,
+            max_refused_percent: Some(options.max_refused_percent),
+            max_dropped: options.max_dropped,
+            ..Self::default()
+        };
+        counts
+            .with_latency("join", 99.0, options.max_join_p99_ms)
             .with_latency("bid_answer", 99.0, options.run.max_answer_p99_ms)
             .with_latency("bid_to_screen", 99.0, screen_ms)
             .with_latency("close_to_screen", 100.0, options.max_close_ms + away_ms)

@@ -41,6 +41,9 @@ impl Report {
         let all = || self.requests.values();
         table.row("planned", all().map(|requests| grouped(requests.planned)));
         table.row("accepted", all().map(|requests| grouped(requests.accepted)));
+        if all().any(|requests| requests.unsettled > 0) {
+            table.row("· neither confirmed nor declined", all().map(|requests| grouped(requests.unsettled)));
+        }
         let mut by_cause = |outcome, counts: fn(&Requests) -> &Counts| {
             table.row(outcome, all().map(|requests| grouped(counts(requests).total())));
             let mut causes = Counts::default();
@@ -69,7 +72,10 @@ impl Report {
         if crowd.polls > 0 {
             table.row("polls a second", [rounded(self.per_second(crowd.polls))]);
         }
-        for (what, counts) in [("dropped", &crowd.dropped), ("joins tried again", &crowd.failed_joins)] {
+        let failed_polls =
+            (crowd.polls + crowd.failed_polls.total() > 0).then_some(("polls failed", &crowd.failed_polls));
+        let losses = [("dropped", &crowd.dropped), ("joins tried again", &crowd.failed_joins)];
+        for (what, counts) in losses.into_iter().chain(failed_polls) {
             table.row(what, [grouped(counts.total())]);
             counts.iter().for_each(|(cause, count)| table.row(&format!("· {cause}"), [grouped(count)]));
         }

@@ -79,6 +79,10 @@ impl Report {
         Judgement { verdict, checks: [results, thresholds].concat(), inconclusive_because: doubts }
     }
 
+    pub fn has_wrong_result(&self) -> bool {
+        self.check_results().iter().any(|check| !check.passed)
+    }
+
     fn of_watchers(&self, claim: &str, wrong: u64) -> Option<Check> {
         let audit = Audit { checked: self.crowd.watchers, wrong, ..Audit::new(claim) };
         (audit.checked > 0).then(|| Check::from(&audit))
@@ -104,9 +108,22 @@ impl Report {
                 grouped(dropped),
             );
         }
+        let percent = |part: u64, rest: u64| (part + rest > 0).then(|| 100.0 * part as f64 / (part + rest) as f64);
+        let mut shares = vec![
+            ("joins: errors".to_owned(), percent(crowd.failed_calm_joins, crowd.watchers), limits.max_error_percent),
+            ("polls: errors".to_owned(), percent(crowd.failed_polls.total(), crowd.polls), limits.max_error_percent),
+        ];
         for (name, requests) in &self.requests {
-            let (errors, most) = (requests.error_percent(), limits.max_error_percent);
-            check(errors <= most, format!("{name}: errors ≤ {most}%"), format!("{}%", rounded(errors)));
+            shares.push((format!("{name}: errors"), Some(requests.error_percent()), limits.max_error_percent));
+            let refused = percent(requests.refused.total(), requests.accepted);
+            shares.extend(limits.max_refused_percent.map(|most| (format!("{name}: refused"), refused, most)));
+        }
+        for (what, share, most) in shares {
+            share
+                .into_iter()
+                .for_each(|it| check(it <= most, format!("{what} ≤ {most}%"), format!("{}%", rounded(it))));
+        }
+        for (name, requests) in &self.requests {
             let (rate, least) = (requests.accepted_per_second(), limits.min_accepted_per_second);
             if least > 0.0 {
                 check(rate >= least, format!("{name}: accepted a second ≥ {least}"), rounded(rate));
@@ -149,7 +166,7 @@ impl Report {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::measure::Latency;
+    use crate::measure::{Latency, Requests};
     use crate::report::Limits;
 
     fn verdict(answer_ms: u64, lag_ms: u64, out_of_order: u64) -> Verdict {
@@ -162,6 +179,29 @@ mod tests {
             report.latencies.add(name, &latency);
         }
         report.judge().verdict
+    }
+
+    #[test]
+    fn failed_joins_and_polls_unsettled_orders_and_mostly_refused_bids_each_fail() {
+        let spoilers: [fn(&mut Report); 4] = [
+            |report| report.crowd.failed_calm_joins = 1,
+            |report| report.crowd.failed_polls.add("429", 1),
+            |report| report.requests.get_mut("bids").unwrap().unsettled = 1,
+            |report| {
+                let bids = report.requests.get_mut("bids").unwrap();
+                bids.refused.add("bid_too_low", 9);
+                bids.accepted = 1;
+            },
+        ];
+        for spoil in spoilers {
+            let limits = Limits { max_refused_percent: Some(50.0), ..Limits::default() };
+            let mut report = Report::new("auction", "run", String::new(), &(), limits);
+            (report.crowd.watchers, report.crowd.watching, report.crowd.polls) = (5, 5, 5);
+            report.requests.insert("bids".to_owned(), Requests { planned: 10, accepted: 10, ..Requests::default() });
+            assert_eq!(report.judge().verdict, Verdict::Passed);
+            spoil(&mut report);
+            assert_eq!((report.judge().verdict, report.has_wrong_result()), (Verdict::Failed, false));
+        }
     }
 
     #[test]

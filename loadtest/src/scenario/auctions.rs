@@ -61,7 +61,10 @@ pub async fn run(
 
     saying("Waiting for the start", stop.run_until_cancelled(clock::sleep_until(start - LAST_PREPARATIONS))).await;
     let before = Reading::take(&run.site);
-    report.add_bids(run.bid(start).await?);
+    let (bids, storm) = run.bid(start).await;
+    report.add_bids(bids);
+    let mut restarted = Audit::new("the gateways started again");
+    report.audits.extend(restarted.value_of(storm).is_none().then_some(restarted));
     report.costs = Reading::take(&run.site).costs_since(&run.idle, &before);
     if let Some((before, after)) = size_before.zip(database_bytes(&run.site).await) {
         report.figures.insert(Report::DATABASE_GROWTH.to_owned(), after - before);
@@ -135,7 +138,8 @@ impl<'a> Run<'a> {
         Ok((Self { options, stop, site, shards, lots, bidders, idle, crowd }, start))
     }
 
-    async fn bid(&mut self, start: Micros) -> anyhow::Result<Driven> {
+    /// Also gives how the storm went.
+    async fn bid(&mut self, start: Micros) -> (Driven, anyhow::Result<()>) {
         let Self { options, stop, site, crowd, .. } = self;
         let (workload, share, max_in_flight) = (&options.workload, self.shards.share, options.max_in_flight);
         let schedule =
@@ -164,7 +168,7 @@ impl<'a> Run<'a> {
         let bids = open_loop.run(schedule, crowd.causes(), (*stop).clone(), send);
         let (driven, storm) = showing(status, async { tokio::join!(bids, storm) }).await;
         crowd.measure(start..start + clock::from_seconds(driven.requests.seconds));
-        storm.map(|()| driven)
+        (driven, storm)
     }
 
     async fn audit(self, report: &mut Report) -> anyhow::Result<()> {
@@ -189,6 +193,9 @@ impl<'a> Run<'a> {
         let patience = Duration::from_secs_f64(self.options.run.settle_seconds + self.options.workload.poll_seconds);
         let patience = if stop.is_cancelled() { PATIENCE_AFTER_INTERRUPT } else { patience };
         report.add_crowd(self.crowd.finish(finals, patience).await?);
+        if self.lots.last_close().is_some() && report.latencies.get("close_to_screen").is_none() {
+            report.doubts.push("no close was timed: that takes a watcher who neither polls nor is slow".to_owned());
+        }
         Ok(())
     }
 

@@ -18,7 +18,10 @@ pub struct LotOrder {
 /// `alone` says that no other shard bid, so the books hold every bid there was.
 pub fn lots(books: &[Book], states: &[Option<AuctionState>], alone: bool) -> Vec<Audit> {
     let mut kept = Audit::new("lots kept every version that a bidder was told of");
-    let mut winners = Audit::new("lots have the right leader and price");
+    let mut winners = Audit::new(match alone {
+        true => "lots have the right leader and price",
+        false => "lots' leaders and prices agree with each shard's own bids",
+    });
     for (lot, (book, state)) in books.iter().zip(states).enumerate() {
         let (version, told) = (state.as_ref().map_or(0, |state| state.version), book.newest_version.max(1));
         kept.check(version >= told, || format!("lot {lot} is at version {version}, after {told}"));
@@ -37,8 +40,12 @@ fn has_right_leader(book: &Book, state: &AuctionState, alone: bool) -> bool {
     let Some(highest) = &book.highest else { return !knows_all || state.leader.is_none() };
     let floor = book.runner_up.map_or(STARTING_PRICE, |amount| amount + INCREMENT);
     let leads = state.leader.as_ref() == Some(&highest.alias);
-    // A higher bid that is not in this book would have lifted the price past this book's highest.
-    if knows_all { leads && price == floor } else { price >= floor && (leads || price >= highest.amount) }
+    match (knows_all, leads) {
+        (true, _) => leads && price == floor,
+        (false, true) => (floor..=highest.amount.max(book.highest_in_doubt.unwrap_or(0))).contains(&price),
+        // A higher bid that is not in this book would have lifted the price past this book's highest.
+        (false, false) => price >= floor.max(highest.amount),
+    }
 }
 
 pub fn closes(books: &[Book], states: &[Option<AuctionState>], orders: &[LotOrder]) -> Vec<Audit> {
@@ -102,6 +109,7 @@ mod tests {
         assert_eq!(audit(3, "alias-ada", 121, true), [0, 1]);
         assert_eq!(audit(4, "another-shards", 131, false), [0, 0]);
         assert_eq!(audit(4, "another-shards", 125, false), [0, 1]);
+        assert_eq!(audit(4, "alias-ada", 131, false), [0, 1]);
         assert_eq!(wrong(lots(&books(), &[None], true)), [1, 0]);
     }
 

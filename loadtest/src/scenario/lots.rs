@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::crowd::Share;
 use crate::drive::Api;
 use crate::drive::bids::{INCREMENT, STARTING_PRICE};
-use crate::options::{Ending, Workload};
+use crate::options::{Ending, Spread, Workload};
 
 const LOTS_PER_REQUEST: usize = 1000;
 /// Lots that outlast the run end this long after it.
@@ -98,11 +98,11 @@ impl Lots {
 
     /// The lot that the run's bid number `number` goes to. It is the same in every run.
     pub fn target_of(&self, number: u64) -> u32 {
-        let Workload { seconds, lots, bid_rate, ending, .. } = self.workload;
+        let Workload { seconds, lots, bid_rate, ending, spread, .. } = self.workload;
         let chance: f64 = SmallRng::seed_from_u64(number).random();
         let place = match ending {
-            Ending::Later | Ending::Extending => chance,
-            Ending::Together => return (number % u64::from(lots)) as u32,
+            Ending::Later | Ending::Extending if spread == Spread::Random => chance,
+            Ending::Later | Ending::Extending | Ending::Together => return (number % u64::from(lots)) as u32,
             // Among the lots still open, those that end soonest draw the most bids.
             Ending::Staggered => {
                 let elapsed = number as f64 / bid_rate / seconds;

@@ -22,7 +22,10 @@ use crate::report::Report;
 pub async fn run(mut scenario: Scenario, outcry: &Path, stop: &CancellationToken) -> anyhow::Result<Report> {
     let name = scenario.name();
     let mut report = match scenario.options() {
-        ScenarioOptions::Auctions(options) => auctions::run(name, options, outcry, stop).await?,
+        ScenarioOptions::Auctions(options) => {
+            options.workload.watch_every_close();
+            auctions::run(name, options, outcry, stop).await?
+        }
         ScenarioOptions::Sale(options) => sale::run(options, outcry, stop).await?,
     };
     report.interrupted = stop.is_cancelled();

@@ -69,14 +69,21 @@ pub async fn run(options: &SaleOptions, outcry: &Path, stop: &CancellationToken)
             "id": sale, "title": format!("Load test {sale}"), "currency": "USD", "price": 1000,
             "stock": options.stock, "per_buyer": u64::from(options.stock) + 1, "ends_at": clock.now() + SALE_LIFETIME,
         });
-        site.api.create("sales", &terms).await.context("cannot create the sale")?;
+        let mut readable = Audit::new("the sale could be made, its stock read and the sale ended");
+        let created = site.api.create("sales", &terms).await.context("cannot create the sale");
+        if report.requests.is_empty() {
+            created?;
+        } else if readable.value_of(created).is_none() {
+            report.audits.push(readable);
+            break;
+        }
 
         let round = Round { options, mode, sale: &sale, stop }.run(&mut buyers).await;
-        let mut readable = Audit::new("the stock could be read and the sale ended");
         let stock = readable.value_of(stock_at_rest(options, &site.api, &sale).await).unwrap_or_default();
         readable.value_of(site.api.create(&format!("sales/{sale}/cancel"), &json!({})).await);
         report.audits.extend((readable.wrong > 0).then_some(readable));
         report.audits.extend(audit_stock(name, options.stock.into(), stock, &round));
+        report.doubts.extend((stock.confirmed == 0).then(|| format!("{name}: no order was confirmed")));
         confirmed += stock.confirmed;
         report.figures.insert(format!("{name}_units_sold"), stock.confirmed as i64);
         report.figures.insert(format!("{name}_units_left"), stock.available as i64);

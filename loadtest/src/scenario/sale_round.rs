@@ -57,6 +57,8 @@ impl Round<'_> {
             () = watch_own_lag(&result) => {}
         }
         let mut result = result.into_inner();
+        result.driven.requests.unsettled =
+            result.results.total() - result.results.of("confirmed") - result.results.of("declined");
         let longest = if self.options.attempts.is_some() { f64::MAX } else { self.options.seconds };
         result.driven.requests.seconds = clock::to_seconds(clock::now() - start).min(longest);
         result

@@ -16,7 +16,7 @@ use url::Url;
 pub use stack::{Needs, Server, Stack};
 
 use crate::drive::Api;
-use crate::options::RunOptions;
+use crate::options::{RunOptions, StackOptions};
 
 const STAFF: &str = "loadtest-staff";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
@@ -34,6 +34,9 @@ impl Site {
         let site = if let Some(gateway) = options.gateway_url.clone() {
             let has_key = options.tokens.jwt_secret.is_some();
             ensure!(has_key, "set OUTCRY_JWT_SECRET to the target's: the load tester signs its own tokens");
+            let StackOptions { gateways, gateway_cores, backend_cores } = &options.stack;
+            let shapes_a_stack = gateways.is_some() || !gateway_cores.is_empty() || !backend_cores.is_empty();
+            ensure!(!shapes_a_stack, "--gateways, --gateway-cores and --backend-cores apply only to a private stack");
             let api = Api::new(options.api_url.as_ref().unwrap_or(&gateway), &options.tokens, STAFF, ca_file)?;
             Self { gateway, api, stack: None }
         } else {
