@@ -9,7 +9,7 @@ import { standingIn } from "./standing.js";
 const PENDING_ORDER_EVERY_MS = 3000;
 const MAX_PENDING_READS = 10;
 
-/** With no stream there are no private events at all. */
+/** With no stream, or one that refuses the token, there are no private events at all. */
 const POLLING_EVERY_MS = 15_000;
 
 const SOONEST_MS = 1000;
@@ -74,13 +74,13 @@ export class Account {
 
   /**
    * @param {number} now
-   * @param {boolean} isPolling
+   * @param {boolean} lacksEvents
    */
-  step(now, isPolling) {
+  step(now, lacksEvents) {
     if (!this.isWanted || now < this.#notBefore) return;
     const pending = [...this.orders.byId.values()].filter(({ status }) => status === "pending");
     if (pending.length === 0) this.#pendingReadAt = now;
-    if (this.#hasGap || (isPolling && now - this.#readAt > POLLING_EVERY_MS)) {
+    if (this.#hasGap || (lacksEvents && now - this.#readAt > POLLING_EVERY_MS)) {
       [this.#hasGap, this.#readAt] = [false, now];
       void this.#run(() => this.#readEverything());
     } else if (now - this.#pendingReadAt > PENDING_ORDER_EVERY_MS) {
@@ -90,7 +90,12 @@ export class Account {
   }
 
   async #readEverything() {
-    if (this.standings.listeners.size > 0) await this.#readAll("/v1/me/auctions?", (item) => this.offerStanding(item));
+    if (this.standings.listeners.size > 0) {
+      await this.#readAll("/v1/me/auctions?", (item) => this.offerStanding(item)).catch((error) => {
+        // A seller or an admin has orders but no standings.
+        if (error.status !== 403) throw error;
+      });
+    }
     if (this.orders.listeners.size > 0)
       await this.#readAll("/v1/orders?order=desc&", (item) => this.orders.offer(item));
   }

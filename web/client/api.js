@@ -59,7 +59,7 @@ export class Api {
       const { status = 0 } = error;
       if (status === 401 && mayRefresh) {
         mayRefresh = false;
-        token = await Promise.resolve(this.#getToken?.({ refresh: true })).catch(() => null);
+        token = await (async () => this.#getToken?.({ refresh: true }))().catch(() => null);
         continue;
       }
       const isUnclear = status < 400 || status === 408 || status >= 500;

@@ -85,7 +85,8 @@ export class Session {
     this.#token.step(now);
     const linkAt = this.link.step(now);
     this.#setStatus(this.link.status(now));
-    if (this.#hasApi && this.#token.value) this.account.step(now, this.link.transport === "poll");
+    const { value: token, isRefused } = this.#token;
+    if (this.#hasApi && (token || isRefused)) this.account.step(now, isRefused || this.link.transport === "poll");
     const serverNow = this.time.now();
     const changeInMs = this.board.tick(serverNow) - serverNow;
     const settleAt = this.board.isSettled ? Infinity : this.#settleAt;

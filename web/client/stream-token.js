@@ -13,6 +13,8 @@ const BACKOFF_CAP_MS = 60_000;
 export class StreamToken {
   /** @type {string | undefined} */
   value;
+  /** The gateway refuses the person's tokens, which the bid API may still take. */
+  isRefused = false;
   #getToken;
   #settled;
   #dueAt = 0;
@@ -38,6 +40,7 @@ export class StreamToken {
   accepted(expiresAt, serverNow, now) {
     if (expiresAt > this.#expiresAt) this.#failures = 0;
     this.#expiresAt = expiresAt;
+    this.isRefused = false;
     const life = expiresAt - serverNow;
     this.#dueAt = now + Math.max(life - RENEW_EARLY_MS, life / 2, this.#pauseMs());
     this.#refresh = true;
@@ -45,6 +48,7 @@ export class StreamToken {
 
   /** @param {number} now */
   refused(now) {
+    this.isRefused = true;
     this.value = undefined;
     this.#dueAt = now + this.#pauseMs();
     this.#refresh = true;
@@ -62,6 +66,7 @@ export class StreamToken {
     this.#busy = true;
     try {
       this.value = (await getToken({ refresh: this.#refresh })) || undefined;
+      if (!this.value) this.isRefused = false;
     } catch (error) {
       this.#failures++;
       this.#dueAt = performance.now() + this.#pauseMs();

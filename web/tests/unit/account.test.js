@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { OutcomeUnknown } from "../../client/outcry.js";
 import { World, auction } from "./world.js";
 
 const page = (...items) => Response.json({ items, next: null });
@@ -102,4 +103,28 @@ test("an order is read until it settles, though no event comes", async (t) => {
   const calls = world.calls.length;
   await world.pass(30_000);
   assert.deepEqual([heard, world.calls.length], [["pending", "confirmed"], calls]);
+});
+
+test("orders still arrive when the gateway refuses the token and the person is no buyer", async (t) => {
+  const world = new World(t, { getToken: () => "token" });
+  world.expiryOf = () => 0;
+  const orders = [];
+  world.api = ({ path }) =>
+    path === "/v1/orders" ? page(...orders) : Response.json({ code: "forbidden" }, { status: 403 });
+  const heard = [];
+  world.outcry.onStanding(() => {});
+  world.outcry.onOrder(({ id }) => heard.push(id));
+  await world.pass(200_000);
+  orders.push({ id: "late", version: 1, status: "confirmed" });
+  await world.pass(17_000);
+  assert.deepEqual(heard, ["late"]);
+});
+
+test("a getToken that throws at once does not hide a bid's unknown outcome", async (t) => {
+  const getToken = ({ refresh }) => (refresh ? assert.fail("signed out") : "token");
+  const world = new World(t, { getToken });
+  world.api = (_, number) => Response.json({}, { status: number === 1 ? 502 : 401 });
+  const bid = assert.rejects(world.outcry.bid("lot", 200), OutcomeUnknown);
+  await world.pass(5000);
+  await bid;
 });
