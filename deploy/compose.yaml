@@ -14,7 +14,13 @@ x-server: &server
 
 x-environment: &environment
   OUTCRY_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379
-  OUTCRY_JWT_SECRET: ${OUTCRY_JWT_SECRET:?set it in .env}
+  # Each of these is passed on only if it is set. The bid APIs need the secret or the address.
+  OUTCRY_JWT_SECRET:
+  OUTCRY_JWKS_URL:
+  OUTCRY_JWT_ISSUER:
+  OUTCRY_JWT_AUDIENCE:
+  OUTCRY_ALLOW_ORIGIN:
+  OUTCRY_REDIS_PREFIX:
 
 x-bid-api: &bid-api
   <<: *server
@@ -27,7 +33,6 @@ x-bid-api: &bid-api
     OUTCRY_LISTEN: 0.0.0.0:8081
     OUTCRY_ADMIN_LISTEN: 0.0.0.0:9091
     OUTCRY_DATABASE_URL: postgres://outcry:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/outcry
-    # Passed on only if it is set.
     OUTCRY_STRIPE_KEY:
     # Half of the account's limit each.
     OUTCRY_STRIPE_RATE_LIMIT: "50"
@@ -89,6 +94,14 @@ services:
     # The image's own signal waits for every watcher to leave.
     stop_signal: SIGTERM
     depends_on: [bid-api-1, bid-api-2, gateway-1, gateway-2, gateway-3]
+    # So that nginx starts even while one of them is stopped, and its name does not resolve.
+    extra_hosts:
+      - proxy:172.30.8.2
+      - bid-api-1:172.30.8.11
+      - bid-api-2:172.30.8.12
+      - gateway-1:172.30.8.21
+      - gateway-2:172.30.8.22
+      - gateway-3:172.30.8.23
     volumes: ["./nginx:/etc/outcry/nginx:ro"]
     ports: ["${HTTPS_ADDRESS:-127.0.0.1:8443}:8443"]
     networks: { default: { ipv4_address: 172.30.8.2 } }

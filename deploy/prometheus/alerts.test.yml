@@ -128,7 +128,7 @@ tests:
   - name: OutcryEventsDropped fires
     interval: 1m
     input_series:
-      - { series: 'outcry_gateway_events_dropped_total{reason="malformed"}', values: _x5 1x25 }
+      - { series: 'outcry_gateway_events_dropped_total{reason="malformed"}', values: 0x5 1x25 }
     promql_expr_test:
       - expr: count(ALERTS{alertname="OutcryEventsDropped", alertstate="firing", reason="malformed"})
         eval_time: 10m
@@ -220,7 +220,7 @@ tests:
   - name: OutcryLotsExtendedAfterOutage fires
     interval: 1m
     input_series:
-      - { series: 'outcry_outages_total', values: 0x5 1x25 }
+      - { series: 'outcry_last_outage_timestamp_seconds', values: _x5 300x25 }
     promql_expr_test:
       - expr: count(ALERTS{alertname="OutcryLotsExtendedAfterOutage", alertstate="firing"})
         eval_time: 10m
@@ -228,7 +228,7 @@ tests:
   - name: OutcryLotsExtendedAfterOutage is quiet
     interval: 1m
     input_series:
-      - { series: 'outcry_outages_total', values: 1x30 }
+      - { series: 'outcry_last_outage_timestamp_seconds', values: 0x30 }
     promql_expr_test:
       - expr: count(ALERTS{alertname="OutcryLotsExtendedAfterOutage", alertstate="firing"})
         eval_time: 10m
@@ -279,6 +279,40 @@ tests:
       - { series: 'outcry_backlog{kind="orders", status="needs_reconciliation"}', values: 0x7 1x3 }
     promql_expr_test:
       - expr: count(ALERTS{alertname="OutcryOrdersNeedReconciliation", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryChargesFailing fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_stripe_failures_total', values: 0+1x30 }
+      - { series: 'outcry_order_changes_total{status="confirmed"}', values: 5x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryChargesFailing", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryChargesFailing is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_stripe_failures_total', values: 0+1x30 }
+      - { series: 'outcry_order_changes_total{status="confirmed"}', values: 0+50x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryChargesFailing", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcrySaleUnbalanced fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_sale_balanced{sale="drop"}', values: 1x9 0 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcrySaleUnbalanced", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcrySaleUnbalanced is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_sale_balanced{sale="drop"}', values: 1x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcrySaleUnbalanced", alertstate="firing"})
         eval_time: 10m
         exp_samples: []
   - name: OutcryWebhooksDead fires

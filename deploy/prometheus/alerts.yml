@@ -49,9 +49,7 @@ groups:
         annotations:
           summary: Servers are turning clients away for lack of capacity
       - alert: OutcryEventsDropped
-        expr: >-
-          sum by (reason) (increase(outcry_gateway_events_dropped_total[10m]) > 0 or
-          (outcry_gateway_events_dropped_total > 0 unless outcry_gateway_events_dropped_total offset 10m))
+        expr: sum by (reason) (increase(outcry_gateway_events_dropped_total[10m])) > 0
         labels: { severity: ticket }
         annotations:
           summary: Gateways are dropping events; their logs say which
@@ -79,7 +77,7 @@ groups:
         annotations:
           summary: A bid API answered 500; its log has the cause
       - alert: OutcryLotsExtendedAfterOutage
-        expr: sum(increase(outcry_outages_total[30m])) > 0
+        expr: time() - max(outcry_last_outage_timestamp_seconds > 0) < 1800
         labels: { severity: ticket }
         annotations:
           summary: Bidding was down for over 30 seconds, and soft-close lots were extended; check hard-close lots
@@ -101,6 +99,19 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: Some charges' outcomes are still unknown; see /v1/orders?status=needs_reconciliation
+      - alert: OutcryChargesFailing
+        # An order is tried at least every five minutes, so one that cannot get through keeps this above 0.
+        expr: sum(increase(outcry_stripe_failures_total[6m])) > 0 unless
+          sum(increase(outcry_order_changes_total{status="confirmed"}[6m])) > 0
+        for: 7m
+        labels: { severity: page }
+        annotations:
+          summary: Calls to Stripe keep failing and no order is paid; check the key, and the log
+      - alert: OutcrySaleUnbalanced
+        expr: min by (sale) (outcry_sale_balanced) == 0
+        labels: { severity: ticket }
+        annotations:
+          summary: A flash sale's stock does not add up; see /v1/sales/{id}/stock
       - alert: OutcryWebhooksDead
         expr: max(outcry_backlog{kind="webhooks", status="dead"}) > 0
         labels: { severity: ticket }

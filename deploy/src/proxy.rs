@@ -39,7 +39,7 @@ impl Proxy {
         let home = scratch_directory("nginx")?;
         let process = Process::new(home.join("log"), Signal::TERM, Some(&home))?;
         let mut proxy = Self { process, address, tls_port: Port::reserve()?, home };
-        upstreams.extend([("0.0.0.0:8000".to_owned(), address), ("0.0.0.0:8443".to_owned(), proxy.tls_address())]);
+        upstreams.extend([("proxy:8000".to_owned(), address), ("0.0.0.0:8443".to_owned(), proxy.tls_address())]);
         write_configuration(&proxy.home, &upstreams, pages).context("cannot write nginx's configuration")?;
         proxy.restart().await?;
         Ok(proxy)

@@ -84,7 +84,7 @@ apt_unpack() {
         rm "$file"
     done
     for file in "$UNPACKED"/usr/{lib/postgresql/*/bin/*,bin/{redis-{server,cli},prom{etheus,tool},curl,ps},sbin/nginx} \
-        "$UNPACKED"/{usr/lib/chromium/chromium,bin/ps}; do
+        "$UNPACKED"/{usr/lib/chromium/chromium,bin/ps,usr/bin/systemd-analyze}; do
         if [ -x "$file" ]; then wrap_unpacked "$file"; fi
     done
 }
@@ -98,6 +98,6 @@ wrap_unpacked() {
     echo '<fontconfig><dir>/usr/share/fonts</dir><dir prefix="relative">packages/usr/share/fonts</dir>' \
         '<cachedir prefix="xdg">fontconfig</cachedir></fontconfig>' >"$TOOLS/fonts.conf"
     printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q FONTCONFIG_FILE=%q exec %q "$@"\n' \
-        "$libraries:$libraries/pulseaudio:$UNPACKED/lib/$architecture" "$TOOLS/fonts.conf" "$1" >"$wrapper"
+        "$libraries:$libraries/pulseaudio:$libraries/systemd:$UNPACKED/lib/$architecture" "$TOOLS/fonts.conf" "$1" >"$wrapper"
     chmod +x "$wrapper"
 }

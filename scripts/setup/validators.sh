@@ -36,7 +36,16 @@ conda_or_homebrew() {
 # from_pypi PACKAGE PROGRAM
 from_pypi() {
     say "Installing from PyPI into $TOOLS/python: $1"
+    if ! python3 -c 'import ensurepip' 2>/dev/null && have apt-get && can_be_root; then apt_install python3-venv; fi
     python3 -m venv "$TOOLS/python"
     "$TOOLS/python/bin/pip" install --quiet --disable-pip-version-check "$1"
     link_tools "$TOOLS/python/bin" "$2"
+}
+
+# Like `need`, for a validator that Debian lacks. Without it the check is passed over, unless none may be.
+can_validate_with() {
+    (need "$1") && return
+    [ -z "${OUTCRY_SKIP_NOTHING:-}" ] || fail "$1 could not be installed, and OUTCRY_SKIP_NOTHING is set"
+    say "NOT CHECKED, since $1 could not be installed"
+    return 1
 }

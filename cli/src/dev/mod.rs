@@ -5,6 +5,7 @@ mod banner;
 mod bidders;
 mod catalogue;
 mod fleet;
+mod gateway_status;
 mod identities;
 mod routes;
 

@@ -11,23 +11,21 @@ use axum::middleware::{Next, from_fn};
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use outcry_shared::service::http::{self, Problem};
+use outcry_shared::service::http::Problem;
 use outcry_shared::service::tokens::{Claims, TokenOptions};
 use outcry_shared::wire::excerpt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::identities::IDENTITIES;
+use super::{gateway_status::GatewayStatus, identities::IDENTITIES};
 
 const TOKEN_LIFETIME: Duration = Duration::from_secs(3600);
-const STATUS_DEADLINE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 struct Demo {
     keys: TokenOptions,
-    client: reqwest::Client,
-    status_urls: Vec<String>,
+    gateways: GatewayStatus,
     stocked: CancellationToken,
 }
 
@@ -39,15 +37,13 @@ struct TokenRequest {
 
 /// Identities are held back until `stocked`, so a script can wait on them for the demo to be ready.
 pub fn router(keys: TokenOptions, admin_urls: &[String], stocked: CancellationToken) -> anyhow::Result<Router> {
-    let client = http::client().no_proxy().tls_certs_only([]).timeout(STATUS_DEADLINE).build()?;
-    let status_urls = admin_urls.iter().map(|url| format!("{url}/status")).collect();
     Ok(Router::new()
         .route("/demo/identities", get(identities))
         .route("/demo/tokens", post(token))
         .route("/demo/status", get(status))
         .method_not_allowed_fallback(Problem::wrong_method)
         .route_layer(from_fn(only_for_own_pages))
-        .with_state(Demo { keys, client, status_urls, stocked }))
+        .with_state(Demo { keys, gateways: GatewayStatus::new(admin_urls)?, stocked }))
 }
 
 async fn identities(State(demo): State<Demo>) -> Json<Value> {
@@ -68,37 +64,7 @@ async fn token(
 }
 
 async fn status(State(demo): State<Demo>) -> Result<Json<Value>, Problem> {
-    let mut answers = Vec::new();
-    for url in &demo.status_urls {
-        answers.extend(async { demo.client.get(url).send().await?.json::<Value>().await }.await);
-    }
-    answers
-        .into_iter()
-        .reduce(add_up)
-        .map(Json)
-        .ok_or_else(|| Problem::overloaded("no gateway's admin port answered", 1))
-}
-
-/// Two gateways' figures as one. Both follow the same topics and get the same events, so those are not summed.
-fn add_up(mut total: Value, other: Value) -> Value {
-    let count = |figure: &Value| figure.as_u64().unwrap_or(0);
-    for name in ["connections", "writes"] {
-        total[name] = (count(&total[name]) + count(&other[name])).into();
-    }
-    for name in ["topics", "events"] {
-        total[name] = count(&total[name]).max(count(&other[name])).into();
-    }
-    total["live"] = (total["live"] == true && other["live"] == true).into();
-    let mut items = total["most_watched"].as_array().cloned().unwrap_or_default();
-    for item in other["most_watched"].as_array().into_iter().flatten() {
-        match items.iter_mut().find(|known| known["type"] == item["type"] && known["id"] == item["id"]) {
-            Some(known) => known["watchers"] = (count(&known["watchers"]) + count(&item["watchers"])).into(),
-            None => items.push(item.clone()),
-        }
-    }
-    items.sort_by_key(|item| std::cmp::Reverse(count(&item["watchers"])));
-    total["most_watched"] = items.into();
-    total
+    demo.gateways.read().await.map(Json).ok_or_else(|| Problem::overloaded("no gateway's admin port answered", 1))
 }
 
 async fn only_for_own_pages(request: Request, next: Next) -> Result<Response, Problem> {
@@ -115,6 +81,7 @@ fn is_from_own_page(headers: &HeaderMap) -> bool {
     let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     host.is_some_and(|host| {
         let is_loopback = ["localhost", "127.0.0.1", "[::1]"].iter().any(|name| host.host().eq_ignore_ascii_case(name));
-        is_loopback && headers.get(header::ORIGIN).is_none_or(|origin| *origin == *format!("http://{host}"))
+        let is_own = |origin: &HeaderValue| ["http", "https"].iter().any(|it| *origin == *format!("{it}://{host}"));
+        is_loopback && headers.get(header::ORIGIN).is_none_or(is_own)
     })
 }

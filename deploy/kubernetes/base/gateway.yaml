@@ -36,6 +36,16 @@ spec:
               valueFrom: { secretKeyRef: { name: outcry, key: OUTCRY_REDIS_URL } }
             - name: OUTCRY_JWT_SECRET
               valueFrom: { secretKeyRef: { name: outcry, key: OUTCRY_JWT_SECRET, optional: true } }
+            - name: OUTCRY_JWKS_URL
+              valueFrom: { secretKeyRef: { name: outcry, key: OUTCRY_JWKS_URL, optional: true } }
+            - name: OUTCRY_JWT_ISSUER
+              valueFrom: { secretKeyRef: { name: outcry, key: OUTCRY_JWT_ISSUER, optional: true } }
+            - name: OUTCRY_JWT_AUDIENCE
+              valueFrom: { secretKeyRef: { name: outcry, key: OUTCRY_JWT_AUDIENCE, optional: true } }
+            - name: OUTCRY_ALLOW_ORIGIN
+              valueFrom: { secretKeyRef: { name: outcry, key: OUTCRY_ALLOW_ORIGIN, optional: true } }
+            - name: OUTCRY_REDIS_PREFIX
+              valueFrom: { secretKeyRef: { name: outcry, key: OUTCRY_REDIS_PREFIX, optional: true } }
           ports:
             - { name: http, containerPort: 8080 }
             - { name: admin, containerPort: 9090 }
