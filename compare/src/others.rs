@@ -11,7 +11,11 @@ use anyhow::{Context, ensure};
 use axum::{Router, routing::post};
 use futures::{SinkExt, StreamExt, future::try_join_all};
 use outcry_deploy::{Fleet, Settings};
-use outcry_loadtest::{drive::Api, measure::usage::Usage};
+use outcry_loadtest::{
+    crowd::{Crowd, CrowdPlan, Dialect, Group, Transport, Workers},
+    drive::Api,
+    measure::usage::Usage,
+};
 use outcry_local::{Port, Postgres, Redis, random_secret};
 use outcry_shared::service::{http, tokens::TokenOptions};
 use serde_json::json;
@@ -22,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     bids::{BIDDERS, bid_for, create_lots},
     client::Client,
+    push::crowd_plan,
     table::Table,
 };
 
@@ -100,7 +105,7 @@ pub async fn measure(outcry: &Path, table: &mut Table, seconds: f64) -> anyhow::
     let mut sockets = Vec::new();
     bench.time("Joins, to the first state", join(gateway, &mut sockets)).await?;
     bench.time("Swaps of 10 lots for 10 of 10,000", churn(sockets, seconds / 2.0)).await?;
-    bench.time("Watchers' updates behind nginx with TLS", behind_tls(outcry, &fleet, &secret, seconds * 2.0)).await?;
+    behind_tls(&mut bench, &fleet, &api, bid_api).await?;
     bench.time("Webhooks to one endpoint, with their bids", webhooks(&api, bid_api)).await
 }
 
@@ -152,18 +157,33 @@ async fn churn(mut sockets: Vec<Socket>, seconds: f64) -> anyhow::Result<u64> {
     Ok(try_join_all(sockets.chunks_mut(JOINS_EACH as usize).map(worker)).await?.into_iter().sum())
 }
 
-/// The figure includes the handshakes of the 4,000 watchers.
-async fn behind_tls(outcry: &Path, fleet: &Fleet, secret: &str, seconds: f64) -> anyhow::Result<u64> {
-    let report = tempfile::NamedTempFile::new()?;
-    let mut test = tokio::process::Command::new(outcry);
-    test.args(["loadtest", "auction", &format!("--seconds={seconds}")]).env("OUTCRY_JWT_SECRET", secret);
-    test.arg(format!("--gateway-url=wss://{}", fleet.proxy.tls_address()))
-        .arg("--ca-file")
-        .arg(fleet.proxy.certificate());
-    let output = test.arg("--json").arg(report.path()).output().await?;
-    ensure!(output.status.success(), "the load test did not pass: {}", String::from_utf8_lossy(&output.stdout));
-    let report: serde_json::Value = serde_json::from_reader(report)?;
-    report["crowd"]["updates"].as_u64().context("the report has no count of updates")
+/// 4,000 watchers join as fast as they can, and then their lot gets 30 bids a second.
+async fn behind_tls(bench: &mut Bench<'_>, fleet: &Fleet, api: &Api, bid_api: SocketAddr) -> anyhow::Result<()> {
+    let (name, transport) = ("all".to_owned(), Transport::WebSocket);
+    let group = Group { name, watchers: 4_000, lots: 0..1, lots_each: 1, transport, reads_every: None };
+    let plan = CrowdPlan {
+        url: format!("https://{}", fleet.proxy.tls_address()).parse()?,
+        ca_file: Some(fleet.proxy.certificate()),
+        joins_per_second: 100_000.0,
+        ..crowd_plan(Dialect::outcry(), fleet.proxy.tls_address(), group)?
+    };
+    let crowd = Crowd::start(&plan, &Workers::Threads(1))?;
+    bench
+        .time("Joins behind nginx with TLS", async { crowd.joined().await.map(|()| crowd.progress().watching) })
+        .await?;
+
+    let (mut client, tokens) = (Client::connect(bid_api).await?, [api.buyer_token("a")?, api.buyer_token("b")?]);
+    let (before, bids) = (crowd.progress().updates, (bench.seconds * 4.0 * 30.0) as u64);
+    let updates = async {
+        let mut ticks = tokio::time::interval(Duration::from_secs(1) / 30);
+        for bid in 0..bids {
+            ticks.tick().await;
+            let status = client.bid(&tokens[bid as usize % 2], 0, 1_000_000_000 + 10 * bid).await?;
+            ensure!(status == 201, "a rising bid was refused");
+        }
+        Ok(crowd.progress().updates - before)
+    };
+    bench.time("Their updates, at 30 bids a second", updates).await
 }
 
 async fn webhooks(api: &Api, bid_api: SocketAddr) -> anyhow::Result<u64> {

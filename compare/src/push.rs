@@ -1,11 +1,11 @@
 //! One run of one push server under one workload.
 
-use std::{ops::Range, path::Path, sync::Arc, time::Duration};
+use std::{net::SocketAddr, ops::Range, path::Path, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 use outcry_loadtest::{
-    crowd::{Crowd, CrowdPlan, CrowdResult, Final, Group, Share, Transport, Workers},
+    crowd::{Crowd, CrowdPlan, CrowdResult, Dialect, Final, Group, Share, Transport, Workers},
     drive::{OpenLoop, Schedule},
     measure::{Outcome, clock, usage::Usage},
 };
@@ -65,7 +65,7 @@ pub async fn run(contender: Contender, workload: Workload, seconds: f64, outcry:
     let join = async |watchers, lots: &Range<u32>, lots_each| {
         let (name, transport) = ("all".to_owned(), workload.transport);
         let group = Group { name, watchers, lots: lots.clone(), lots_each, transport, reads_every: None };
-        let crowd = Crowd::start(&plan(contender, &server, group)?, &Workers::Threads(1))?;
+        let crowd = Crowd::start(&crowd_plan(contender.dialect(), server.address(), group)?, &Workers::Threads(1))?;
         crowd.joined().await?;
         // A peer does not confirm a subscription.
         sleep(Duration::from_millis(300)).await;
@@ -107,14 +107,14 @@ pub async fn run(contender: Contender, workload: Workload, seconds: f64, outcry:
     })
 }
 
-fn plan(contender: Contender, server: &Server, group: Group) -> anyhow::Result<CrowdPlan> {
+pub fn crowd_plan(dialect: Dialect, server: SocketAddr, group: Group) -> anyhow::Result<CrowdPlan> {
     Ok(CrowdPlan {
-        url: format!("http://{}", server.address()).parse()?,
-        addresses: vec![server.address()],
+        url: format!("http://{server}").parse()?,
+        addresses: vec![server],
         // The kernel's search for a free port slows down as one address runs out of them.
         sources: (1..=4).map(|host| [127, 0, 1, host].into()).collect(),
         ca_file: None,
-        dialect: contender.dialect(),
+        dialect,
         id_prefix: ID_PREFIX.to_owned(),
         groups: vec![group],
         joins_per_second: JOINS_PER_SECOND,

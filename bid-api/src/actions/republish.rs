@@ -45,8 +45,8 @@ impl Statuses {
         let connection = pool.get().await?;
         Ok(match self {
             Self::Auctions(statuses) => {
-                let (page, _) = connection.list_lots(&Filter::by_status(statuses.clone()), paging).await?;
-                let auctions = page.items.iter().map(|lot| (lot.auction.id.clone(), lot.auction.state())).collect();
+                let (page, _) = connection.list_auctions(&Filter::by_status(statuses.clone()), paging).await?;
+                let auctions = page.items.iter().map(|auction| (auction.id.clone(), auction.state())).collect();
                 (News { auctions, ..News::default() }, page.next)
             }
             Self::Sales(statuses) => {

@@ -20,7 +20,7 @@ use crate::rules::{
 pub(super) const SELECT: &str = "
     SELECT id, version, status, price, maximum, leader, leader_alias, bid_count, bidder_count, ends_at, latest_end,
         history_from, seller, group_id, currency, starting_price, reserve_price, increment, bidding, on_grid, charge,
-        window_seconds, extend_seconds, cap_seconds, starts_at, listed_end
+        window_seconds, extend_seconds, cap_seconds, starts_at, listed_end, no
     FROM auctions";
 
 /// The columns that a seller decides, and their values from the parameters that [`bind_listing`] binds.

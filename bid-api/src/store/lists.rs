@@ -8,7 +8,7 @@ use super::{
     sql::{Fields, Sql, sql},
 };
 use crate::rules::{
-    auction::{Alias, Lot},
+    auction::{Alias, Auction, Lot},
     caller::Subject,
     sale::Sale,
     spelling::json_name,
@@ -30,22 +30,27 @@ impl<S> Filter<S> {
 /// A page, and the database's clock when it was read.
 type Listed<T> = Result<(Page<T, Pair>, Timestamp), StoreError>;
 
-/// What differs between the two tables.
+/// What differs between the lists.
 struct Table {
-    name: &'static str,
+    /// The columns and the table.
+    select: &'static str,
     /// What reads show for a row that is past its end and not yet closed.
     overdue: &'static str,
     finished: &'static [&'static str],
 }
 
-const AUCTIONS: Table =
-    Table { name: "auctions", overdue: "closing", finished: &["sold", "reserve_not_met", "no_bids", "cancelled"] };
-const SALES: Table = Table { name: "sales", overdue: "ended", finished: &["ended", "cancelled"] };
+const AUCTIONS: Table = Table {
+    select: auctions::SELECT,
+    overdue: "closing",
+    finished: &["sold", "reserve_not_met", "no_bids", "cancelled"],
+};
+const LOTS: Table = Table { select: "SELECT * FROM auctions", ..AUCTIONS };
+const SALES: Table = Table { select: "SELECT * FROM sales", overdue: "ended", finished: &["ended", "cancelled"] };
 
 impl Table {
     /// Each filter has an index that gives its rows in order, so the length of the table does not matter.
     fn select(&self, filter: &Filter<impl serde::Serialize>, paging: Paging<Pair>) -> Sql {
-        let Self { name, overdue, finished } = self;
+        let Self { select, overdue, finished } = self;
         let shown: Option<Vec<String>> = filter.statuses.as_ref().map(|list| list.iter().map(json_name).collect());
         let after = paging.after.unwrap_or_default();
         let wanted = format!(
@@ -56,15 +61,16 @@ impl Table {
         let order = "ORDER BY ends_at, no LIMIT $4";
         let bound = |text: String| sql!(text, after.time(), after.1, shown, paging.fetch());
         match (&filter.ids, &filter.group) {
-            (Some(ids), group) => bound(format!(
-                "SELECT *, now() FROM (SELECT * FROM {name} WHERE id = ANY($5) OFFSET 0) AS named WHERE {wanted}"
-            ))
-            .bind(ids)
-            .append_if(" AND group_id = $?", group)
-            .append(&format!(" {order}")),
-            (None, Some(group)) => {
-                bound(format!("SELECT *, now() FROM {name} WHERE group_id = $5 AND {wanted} {order}")).bind(group)
+            (Some(ids), group) => {
+                bound(format!("SELECT *, now() FROM ({select} WHERE id = ANY($5) OFFSET 0) AS named WHERE {wanted}"))
+                    .bind(ids)
+                    .append_if(" AND group_id = $?", group)
+                    .append(&format!(" {order}"))
             }
+            (None, Some(group)) => bound(format!(
+                "SELECT *, now() FROM ({select} WHERE group_id = $5 AND {wanted} {order}) AS found {order}"
+            ))
+            .bind(group),
             (None, None) => {
                 let may_show = |stored: &&str| {
                     let by_clock = ["scheduled", "open", overdue];
@@ -74,7 +80,7 @@ impl Table {
                 let stored = ["scheduled", "open"].iter().chain(*finished).filter(|stored| may_show(stored));
                 bound(format!(
                     "SELECT found.*, now() FROM unnest($5::text[]) AS stored, LATERAL (
-                         SELECT * FROM {name} WHERE status = stored AND {wanted} {order}
+                         {select} WHERE status = stored AND {wanted} {order}
                      ) AS found {order}"
                 ))
                 .column(stored, |status| (*status).to_owned())
@@ -85,7 +91,12 @@ impl Table {
 
 impl Connection {
     pub async fn list_lots(&self, filter: &Filter<AuctionStatus>, paging: Paging<Pair>) -> Listed<Lot> {
-        self.list(AUCTIONS.select(filter, paging), paging, auctions::read_lot).await
+        self.list(LOTS.select(filter, paging), paging, auctions::read_lot).await
+    }
+
+    /// Without their descriptions, which may be forty times the size of a state.
+    pub async fn list_auctions(&self, filter: &Filter<AuctionStatus>, paging: Paging<Pair>) -> Listed<Auction> {
+        self.list(AUCTIONS.select(filter, paging), paging, auctions::read).await
     }
 
     pub async fn list_sales(&self, filter: &Filter<SaleStatus>, paging: Paging<Pair>) -> Listed<Sale> {

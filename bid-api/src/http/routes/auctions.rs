@@ -22,7 +22,7 @@ use crate::{
     http::{
         body::{self, Object},
         extract::{Api, Caller, Named, Query, reader},
-        list::{IdsQuery, List, PageQuery, ViewQuery, any_of},
+        list::{IdsQuery, List, PageQuery, View, ViewQuery, any_of},
         lot_shapes::{AuctionOrState, LotView, NewAuction},
         problems::overloaded,
     },
@@ -148,7 +148,15 @@ pub async fn list_auctions(
     Query(page): Query<PageQuery>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    let paging = page.paging()?;
-    let (page, now) = reader(&app).await?.list_lots(&Filter { ids, group, statuses: status }, paging).await?;
-    Ok(public(&headers, &List::of(page, |lot| AuctionOrState::new(lot, view, now))))
+    let (paging, filter) = (page.paging()?, Filter { ids, group, statuses: status });
+    Ok(match view {
+        View::Full => {
+            let (page, now) = reader(&app).await?.list_lots(&filter, paging).await?;
+            public(&headers, &List::of(page, |lot| LotView::new(lot, now)))
+        }
+        View::State => {
+            let (page, now) = reader(&app).await?.list_auctions(&filter, paging).await?;
+            public(&headers, &List::of(page, |auction| auction.state_at(now)))
+        }
+    })
 }
