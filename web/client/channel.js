@@ -23,6 +23,7 @@
  * @typedef {object} Channel
  * @property {(now: number) => void} update Catches up with `items` and `token`. Called at least once a second.
  * @property {() => void} probe Makes the gateway answer now.
+ * @property {() => boolean} [lacksItems] Whether the gateway has refused to follow some of `items`.
  */
 
 /** @param {Item[]} items */

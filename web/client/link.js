@@ -46,9 +46,9 @@ export class Link {
    * @returns {Status}
    */
   status(now) {
-    const pulse = this.transport && this.#connections.get(this.transport)?.pulse;
+    const { pulse, channel } = (this.transport && this.#connections.get(this.transport)) ?? {};
     if (!pulse) return now - (this.#lostAt ?? now) < STALE_AFTER_MS ? "connecting" : "stale";
-    if (!pulse.live || pulse.suspect) return "stale";
+    if (!pulse.live || pulse.suspect || channel?.lacksItems?.()) return "stale";
     return this.transport === "poll" ? "polling" : "live";
   }
 

@@ -3,6 +3,9 @@ import { PROBATION_MS } from "./ladder.js";
 
 /** @import { Channel, Context, Item } from "./channel.js" */
 
+/** A full gateway is asked this often for the ids that it refused. */
+const ASK_AGAIN_MS = 5000;
+
 /**
  * Ids go in messages, since 200 of them can make a URL longer than proxies take.
  * @param {Context} context
@@ -13,6 +16,10 @@ export function openWebSocket(context) {
   const openedAt = performance.now();
   /** @type {Item[]} */
   let followed = [];
+  /** @type {Set<string>} */
+  const refused = new Set();
+  let askAgainAt = 0;
+  const refusedItems = () => followed.filter((item) => refused.has(item.id));
   /** @type {string | undefined} */
   let sentToken;
   /** @type {number | undefined} */
@@ -50,6 +57,10 @@ export function openWebSocket(context) {
       sendIds("subscribe", items, followed);
       followed = items;
     }
+    if (now >= askAgainAt) {
+      askAgainAt = now + ASK_AGAIN_MS;
+      sendIds("subscribe", refusedItems(), []);
+    }
     if (token && token !== sentToken) send({ type: "auth", token });
     sentToken = token;
     if (now >= proveAt) {
@@ -69,10 +80,13 @@ export function openWebSocket(context) {
       context.receive(message, pingedAt);
       pingedAt = undefined;
     } else if (message) {
+      if ("id" in message && message.id && message.type !== "standing") {
+        refused[message.type === "error" && message.code === "too_many_ids" ? "add" : "delete"](message.id);
+      }
       context.receive(message);
     }
   };
   socket.onclose = socket.onerror = () => context.end();
   context.signal.addEventListener("abort", () => socket.close());
-  return { update, probe };
+  return { update, probe, lacksItems: () => refusedItems().length > 0 };
 }

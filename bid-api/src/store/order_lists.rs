@@ -1,6 +1,6 @@
 //! Lists of orders, in the order of their creation.
 
-use outcry_shared::wire::Id;
+use outcry_shared::wire::{Id, Kind};
 
 use super::{
     Connection, Direction, Page, Paging, StoreError, orders,
@@ -14,6 +14,7 @@ use crate::rules::{
 #[derive(Default)]
 pub struct OrderFilter {
     pub id: Option<Id>,
+    pub kind: Option<Kind>,
     pub sale: Option<Id>,
     pub group: Option<Id>,
     pub buyer: Option<Subject>,
@@ -63,6 +64,8 @@ impl OrderFilter {
             let muted = if leading == Some(at) { "" } else { " IS TRUE" };
             select = select.append_if(&format!(" AND ({column} = $?){muted}"), value);
         }
+        let of_auction = self.kind.map(|kind| kind == Kind::Auction);
+        select = select.append_if(" AND ((sale_id IS NULL) = $?) IS TRUE", &of_auction);
         select.append(&direction.spell(&format!(" AND {no} {{>}} $1 ORDER BY {no} {{ASC}} LIMIT $2{close}")))
     }
 }

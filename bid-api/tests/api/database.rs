@@ -72,7 +72,7 @@ async fn tls_is_checked_as_far_as_sslmode_asks() {
     // The server writes its own files, so that they have the owner and mode that it insists on.
     let session = postgres.connect().await.unwrap();
     for (file, pem) in [("server.crt", own.1.cert.pem()), ("server.key", own.1.signing_key.serialize_pem())] {
-        let lines = format!("SELECT string_to_table('{pem}', E'\\n')");
+        let lines = format!("SELECT unnest(string_to_array('{pem}', E'\\n'))");
         session.batch_execute(&format!("COPY ({lines}) TO PROGRAM 'umask 077; cat > {file}'")).await.unwrap();
     }
     let url = |host: &str, query: &str| {

@@ -18,13 +18,17 @@ async fn a_sold_lot_is_charged_once_and_shown_only_to_its_parties() {
     assert_eq!(pick(&order, &names), json!([2, "desk", "ann", 100, "USD", 1]));
     assert_eq!((shop.charges(&id), shop.stripe.ledger().charges.len()), (1, 1));
 
-    for query in ["", "?auction=desk", "?group=spring", "?status=confirmed,pending", "?buyer=ann&order=desc"] {
+    for query in
+        ["", "?auction=desk", "?group=spring", "?kind=auction", "?status=confirmed,pending", "?buyer=ann&order=desc"]
+    {
         for (who, sees) in [(buyer("ann"), 1), (seller("sam"), 1), (admin(), 1), (buyer("bob"), 0), (seller("sue"), 0)]
         {
             assert_eq!(shop.list(who, &format!("/v1/orders{query}")).await.len(), sees, "{query}");
         }
     }
-    assert!(shop.list(admin(), "/v1/orders?status=pending").await.is_empty());
+    for query in ["status=pending", "kind=sale"] {
+        assert!(shop.list(admin(), &format!("/v1/orders?{query}")).await.is_empty(), "{query}");
+    }
     assert_eq!(shop.get(buyer("ann"), &format!("/v1/orders/{id}")).await.ok(), order);
     shop.get(buyer("bob"), &format!("/v1/orders/{id}")).await.refused(404, "not_found");
     shop.resolve(&id, "cancelled").await.refused(409, "order_settled");

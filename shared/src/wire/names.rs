@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Id;
 
 /// What can be watched. It is a state's `type`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Auction,
@@ -68,19 +68,6 @@ impl RedisNames {
     pub fn user(&self, subject: &str) -> String {
         format!("{}:user:{subject}", self.prefix)
     }
-
-    pub fn parse_item(&self, name: &str) -> Option<Item> {
-        let (kind, id) = self.split(name)?;
-        Some(Item { kind: Kind::ALL.into_iter().find(|known| known.as_str() == kind)?, id: id.parse().ok()? })
-    }
-
-    pub fn parse_user<'a>(&self, name: &'a str) -> Option<&'a str> {
-        self.split(name).and_then(|(kind, subject)| (kind == "user").then_some(subject))
-    }
-
-    fn split<'a>(&self, name: &'a str) -> Option<(&'a str, &'a str)> {
-        name.strip_prefix(&*self.prefix)?.strip_prefix(':')?.split_once(':')
-    }
 }
 
 #[cfg(test)]
@@ -88,12 +75,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names_read_back_and_a_subject_cannot_pose_as_an_item() {
+    fn names_begin_with_the_prefix_and_the_kind() {
         let names = RedisNames::new("eu:outcry");
-        let item = Item { kind: Kind::Sale, id: "drop-1".parse().unwrap() };
-        assert_eq!(names.item(&item), "eu:outcry:sale:drop-1");
-        assert_eq!(names.parse_item("eu:outcry:sale:drop-1"), Some(item));
-        assert_eq!(names.parse_user(&names.user("auction:a")), Some("auction:a"));
-        assert_eq!(names.parse_item(&names.user("auction:a")), None);
+        assert_eq!(names.item(&Item { kind: Kind::Sale, id: "drop-1".parse().unwrap() }), "eu:outcry:sale:drop-1");
+        assert_eq!(names.user("auction:a"), "eu:outcry:user:auction:a");
     }
 }

@@ -21,6 +21,7 @@ export class BidForm {
   #input = /** @type {HTMLInputElement} */ (byId("amount"));
   #suggested = { text: "", amount: 0, at: -Infinity };
   #busy = false;
+  #isPlacing = false;
   /** @type {{ amount: number, key: string } | undefined} */
   #unanswered;
   #lot;
@@ -48,7 +49,9 @@ export class BidForm {
       ? "We bid for you, only as high as needed, and keep your maximum secret."
       : "You pay what you bid.";
     setText(byId("hint"), `${formatMoney(minimum_bid, currency)} or more. ${how}`);
-    if (this.#input.value === this.#suggested.text && minimum_bid !== this.#suggested.amount) {
+    // A bid that may have counted keeps its amount, since its own acceptance raises the minimum.
+    const isSettled = !this.#isPlacing && !this.#unanswered;
+    if (isSettled && this.#input.value === this.#suggested.text && minimum_bid !== this.#suggested.amount) {
       this.#suggest(this.#suggested.text ? performance.now() : -Infinity);
     }
   }
@@ -90,7 +93,7 @@ export class BidForm {
   /** @param {number} amount */
   async #place(amount) {
     const idempotencyKey = this.#unanswered?.amount === amount ? this.#unanswered.key : undefined;
-    this.#unanswered = undefined;
+    [this.#unanswered, this.#isPlacing] = [undefined, true];
     try {
       const { outcome } = await outcry.bid(this.#lot.id, amount, { idempotencyKey });
       this.#suggest(-Infinity);
@@ -99,6 +102,9 @@ export class BidForm {
       if (error instanceof OutcomeUnknown) this.#unanswered = { amount, key: error.idempotencyKey };
       if (error instanceof BidRefused && error.nextAmount) this.#suggest(-Infinity);
       throw error;
+    } finally {
+      this.#isPlacing = false;
+      this.draw(this.#lot);
     }
   }
 

@@ -66,13 +66,19 @@ async function readAmounts(fields, values, currency) {
  * @param {(values: Values) => object} terms
  */
 function openCreation(title, path, fields, terms) {
-  // One id for the life of the form, so that sending it twice makes one lot.
+  // One id for the life of the form, and one start while no answer has come, so that sending it twice makes one lot.
   const id = newKey().slice(0, 13);
+  /** @type {number | undefined} */
+  let sentAt;
   const submit = async (/** @type {Values} */ values) => {
     const { title, currency, minutes } = values;
     const amounts = await readAmounts(fields, values, currency);
-    const ends_at = new Date(outcry.now() + Number(minutes) * 60_000);
-    await outcry.request("POST", path, { body: { id, title, currency, ends_at, ...amounts, ...terms(values) } });
+    const ends_at = new Date((sentAt ??= outcry.now()) + Number(minutes) * 60_000);
+    const body = { id, title, currency, ends_at, ...amounts, ...terms(values) };
+    await outcry.request("POST", path, { body }).catch((error) => {
+      if (error.status === 400) sentAt = undefined;
+      throw error;
+    });
   };
   openForm({ title, verb: "Create", fields, submit });
 }

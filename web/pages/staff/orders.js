@@ -69,12 +69,16 @@ export function ordersPanel() {
     ],
   });
   async function load() {
-    const statuses = ["needs_reconciliation", "awaiting_payment", "declined"];
+    /** @type {Record<string, string>[]} A drop's declined order has given its units back, and is over. */
+    const filters = [
+      { status: "needs_reconciliation" },
+      { status: "awaiting_payment" },
+      { status: "declined", kind: "auction" },
+    ];
     const lists = await Promise.all(
-      statuses.map((status) => list("/v1/orders", { status, order: "desc", limit: "200" })),
+      filters.map((filter) => list("/v1/orders", { ...filter, order: "desc", limit: "200" })),
     );
-    // A drop's declined order has given its units back, and is over.
-    table.draw(lists.flat().filter(({ status, auction }) => status !== "declined" || auction));
+    table.draw(lists.flat());
   }
   return panel({ id: "orders", title: "Orders that need a person", content: [table.element], load });
 }

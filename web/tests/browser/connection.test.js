@@ -70,6 +70,23 @@ test("a bid whose answer is lost counts once", async (t) => {
   assert.equal((await site.staff.request("GET", `/v1/auctions/${id}`)).bid_count, 1);
 });
 
+test("a suggested bid that got no answer is offered again unchanged, though it raised the minimum", async (t) => {
+  const [page, id] = [await site.visitor(t), await site.lot({})];
+  await enter(page, `${site.url}/lots/${id}`, "Ada");
+  await shows(page, "#connection", "Live");
+  const suggested = await page.inputValue("#amount");
+  const headers = { "retry-after": "60" };
+  const loseAnswer = (route) => route.fetch().then(() => route.fulfill({ status: 503, headers, body: "{}" }));
+  await page.route("**/bids", loseAnswer, { times: 1 });
+  await page.click("#place");
+  await shows(page, "#refusal", "No answer came");
+  await shows(page, "#bid-count", "1 bid");
+  assert.equal(await page.inputValue("#amount"), suggested);
+  const replay = page.waitForResponse((response) => response.headers()["idempotent-replayed"] === "true");
+  await page.click("#place");
+  await replay;
+});
+
 test("a page on another origin watches and bids, over each transport", async (t) => {
   const shop = createServer((_, response) =>
     response.setHeader("content-type", "text/html").end("<title>Shop</title>"),

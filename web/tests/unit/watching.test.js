@@ -120,3 +120,14 @@ test("a wrong option is named", () => {
   assert.throws(() => new Outcry({ gatewayUrl: "wss://push.test", transports: ["ws"] }), /transports/);
   assert.throws(() => new Outcry({ gatewayUrl: "wss://push.test", getToken: "ey" }), /getToken/);
 });
+
+test("an id that a full gateway refuses is stale, and is asked for until there is room", async (t) => {
+  const world = new World(t);
+  world.isFull = true;
+  const seen = world.watch();
+  await world.pass(20_000);
+  assert.deepEqual([world.outcry.status, seen, world.attempts.length], ["stale", [], 1]);
+  world.isFull = false;
+  await world.pass(6000);
+  assert.deepEqual([world.outcry.status, versions(seen)], ["live", [1]]);
+});

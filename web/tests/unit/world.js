@@ -30,6 +30,7 @@ export class World {
   api = () => Response.json({ items: [], next: null });
   expiryOf = () => this.now + 3_600_000;
   live = true;
+  isFull = false;
   now = EPOCH;
   monotonic = 1000;
   wallOffset = 0;
@@ -115,6 +116,10 @@ export class World {
   #obey(stream, { type, auctions = [], sales = [], token }) {
     if (!this.streams.has(stream)) return;
     for (const id of [...auctions, ...sales]) {
+      if (type === "subscribe" && this.isFull) {
+        stream.send({ type: "error", code: "too_many_ids", detail: "full", id });
+        continue;
+      }
       stream.ids[type === "subscribe" ? "add" : "delete"](id);
       if (type === "subscribe" && this.states.has(id)) stream.send(this.states.get(id));
     }

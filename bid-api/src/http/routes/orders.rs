@@ -6,7 +6,7 @@ use outcry_shared::{
         http::Problem,
         tokens::{Claims, Role},
     },
-    wire::Id,
+    wire::{Id, Kind},
 };
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -42,6 +42,9 @@ pub struct OrdersQuery {
     auction: Option<Id>,
     group: Option<Id>,
     sale: Option<Id>,
+    /// Only auctions' orders, or only flash sales'.
+    #[param(inline)]
+    kind: Option<Kind>,
     #[param(value_type = Option<String>, min_length = 1, max_length = 255)]
     buyer: Option<Buyer>,
     /// One or more, with commas between.
@@ -66,6 +69,7 @@ pub async fn list_orders(
 ) -> Result<Json<List<Order>>, Problem> {
     let filter = OrderFilter {
         id: query.auction.map(|auction| app.installation.auction_order_id(&auction)),
+        kind: query.kind,
         sale: query.sale,
         group: query.group,
         buyer: query.buyer.map(|Buyer(buyer)| buyer),
