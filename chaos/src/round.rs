@@ -95,17 +95,20 @@ impl Round {
         }
         self.load.close().await;
         let healed = Instant::now();
-        let evidence = self.evidence_at_rest().await?;
+        let evidence = self.evidence_at_rest().await;
         let rested_after = healed.elapsed();
         // Only now, since a restart would repair a frozen watcher or a drifted gate before the auditor saw it.
         self.saboteur.restart_in_turn(&[]).await;
-        let after_restart = audit(&self.evidence_at_rest().await?);
+        let after_restart = match self.evidence_at_rest().await {
+            Ok(evidence) => audit(&evidence).to_string(),
+            Err(error) => format!("{error:#}"),
+        };
         self.saboteur.inspect().await;
 
         let mut record = self.saboteur.record.lock().clone();
         record.failures.extend_from_slice(&self.load.failures.lock());
-        record.failures.extend((!after_restart.0.is_empty()).then(|| format!("after a restart:\n{after_restart}")));
-        let report = Report::new(seed, record, &evidence, memory::trends(&samples), rested_after);
+        record.failures.extend((!after_restart.is_empty()).then(|| format!("after a restart:\n{after_restart}")));
+        let report = Report::new(seed, record, &evidence?, memory::trends(&samples), rested_after);
         fs::write(output.join("report.txt"), report.to_string())?;
         Ok(report)
     }

@@ -62,7 +62,7 @@ async fn main() -> anyhow::Result<()> {
     let outcry = std::env::current_exe()?.with_file_name("outcry");
     println!(
         "{}; median (least–greatest) of {} runs.\n",
-        outcry_loadtest::measure::usage::describe_machine(),
+        outcry_loadtest::measure::machine::describe(),
         options.repeats
     );
     if options.wants("bids") {

@@ -80,7 +80,7 @@ pub async fn measure(outcry: &Path, table: &mut Table, seconds: f64) -> anyhow::
     let fleet =
         Fleet::start(Settings { binary, address, postgres: &postgres, redis: &redis, environment, pages: None })
             .await?;
-    let servers = fleet.servers.iter().map(|server| server.process.pid());
+    let servers = fleet.servers.iter().map(|server| server.service.process.pid());
     let pids = servers.chain([postgres.pid(), redis.pid(), fleet.proxy.process.pid()]).flatten().collect();
     let mut bench = Bench { table, pids, seconds: seconds / 2.0 };
     let (bid_api, gateway) = (fleet.servers[0].address(), fleet.servers.last().context("no gateway")?.address());

@@ -59,7 +59,7 @@ impl Fleet {
                 let database = route_to(Node::Postgres, postgres.address()).await;
                 variables.push(("OUTCRY_DATABASE_URL", postgres.url_via(database, "postgres")));
             }
-            let mut server = Server::new(node, binary.clone(), [variables, environment.clone()].concat())?;
+            let mut server = Server::new(node, &binary, [variables, environment.clone()].concat())?;
             server.start().await?;
             let upstream = route(Link { from: Node::Proxy, to: node }, server.address()).await;
             upstreams.push((node.shipped_addresses().0, upstream));

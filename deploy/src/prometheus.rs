@@ -7,9 +7,9 @@ use std::{
 };
 
 use anyhow::Context;
-use outcry_local::{Port, Process, Signal, find_program, scratch_directory};
+use outcry_local::{Port, Process, Signal, find_program, scratch_directory, wait_until_served};
 
-use crate::{Fleet, server::wait_until_ready, topology::readdress};
+use crate::{Fleet, topology::readdress};
 
 /// It stops, and its data goes, when it is dropped.
 pub struct Prometheus {
@@ -24,8 +24,11 @@ impl Prometheus {
         let home = scratch_directory("prometheus")?;
         let process = Process::new(home.join("log"), Signal::KILL, Some(&home))?;
         let mut prometheus = Self { process, port: Port::reserve()? };
-        let targets: Vec<_> =
-            fleet.servers.iter().map(|server| (server.node.shipped_addresses().1, server.admin_address())).collect();
+        let targets: Vec<_> = fleet
+            .servers
+            .iter()
+            .map(|server| (server.node.shipped_addresses().1, server.service.admin_address()))
+            .collect();
         fs::write(home.join("prometheus.yml"), readdress(include_str!("../prometheus/prometheus.yml"), &targets))?;
         fs::write(home.join("alerts.yml"), include_str!("../prometheus/alerts.yml"))?;
 
@@ -34,7 +37,7 @@ impl Prometheus {
         command.arg(format!("--web.listen-address={}", prometheus.address())).stdin(Stdio::null());
         prometheus.process.spawn(&mut command)?;
         let url = format!("http://{}/-/ready", prometheus.address());
-        wait_until_ready(&mut prometheus.process, &url).await.context("Prometheus did not start")?;
+        wait_until_served(&mut prometheus.process, &url).await.context("Prometheus did not start")?;
         Ok(Some(prometheus))
     }
 

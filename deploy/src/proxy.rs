@@ -9,10 +9,10 @@ use std::{
 };
 
 use anyhow::Context;
-use outcry_local::{Port, Process, Signal, find_program, scratch_directory};
+use outcry_local::{Port, Process, Signal, find_program, scratch_directory, wait_until_served};
 use outcry_shared::service::open_files;
 
-use crate::{server::wait_until_ready, topology::readdress};
+use crate::topology::readdress;
 
 const FILES: [(&str, &str); 4] = [
     ("nginx.conf", include_str!("../nginx/nginx.conf")),
@@ -53,7 +53,7 @@ impl Proxy {
         nginx.arg("-p").arg(&self.home).args(["-e", "stderr", "-c", "nginx.conf"]).stdin(Stdio::null());
         self.process.spawn(&mut nginx)?;
         let url = format!("http://{}/v1/time", self.address);
-        wait_until_ready(&mut self.process, &url).await.context("nginx did not start")
+        wait_until_served(&mut self.process, &url).await.context("nginx did not start")
     }
 
     pub fn tls_address(&self) -> SocketAddr {

@@ -1,6 +1,6 @@
-//! Private Postgres and Redis servers, started from the binaries that are installed.
+//! Private Postgres and Redis servers, started from the binaries that are installed, and Outcry's own servers.
 //!
-//! Each listens on loopback behind a password and never outlives the process that started it.
+//! Each listens on loopback, the stores behind a password, and never outlives the process that started it.
 
 mod port;
 mod postgres;
@@ -8,6 +8,7 @@ mod process;
 mod programs;
 mod redis;
 mod secret;
+mod service;
 pub mod testing;
 
 pub use port::Port;
@@ -17,3 +18,4 @@ pub use programs::find_program;
 pub use redis::{Redis, RedisConfig};
 pub use rustix::process::Signal;
 pub use secret::{random_secret, stored_secret};
+pub use service::{Service, wait_until_served};

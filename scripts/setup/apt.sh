@@ -98,6 +98,7 @@ wrap_unpacked() {
     echo '<fontconfig><dir>/usr/share/fonts</dir><dir prefix="relative">packages/usr/share/fonts</dir>' \
         '<cachedir prefix="xdg">fontconfig</cachedir></fontconfig>' >"$TOOLS/fonts.conf"
     printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q FONTCONFIG_FILE=%q exec %q "$@"\n' \
-        "$libraries:$libraries/pulseaudio:$libraries/systemd:$UNPACKED/lib/$architecture" "$TOOLS/fonts.conf" "$1" >"$wrapper"
+        "$libraries:$libraries/pulseaudio:$libraries/systemd:$UNPACKED/lib/$architecture" \
+        "$TOOLS/fonts.conf" "$1" >"$wrapper"
     chmod +x "$wrapper"
 }

@@ -42,7 +42,8 @@ from_pypi() {
     link_tools "$TOOLS/python/bin" "$2"
 }
 
-# Like `need`, for a validator that Debian lacks. Without it the check is passed over, unless none may be.
+# Like `need`, for a validator that some machines cannot install.
+# Without it the check is passed over, unless none may be.
 can_validate_with() {
     (need "$1") && return
     [ -z "${OUTCRY_SKIP_NOTHING:-}" ] || fail "$1 could not be installed, and OUTCRY_SKIP_NOTHING is set"

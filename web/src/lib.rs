@@ -9,7 +9,7 @@ use axum::{
 };
 use include_dir::{Dir, File, include_dir};
 use outcry_shared::{
-    service::http::{Problem, json_with_etag},
+    service::http::{Problem, with_etag},
     wire::excerpt,
 };
 
@@ -53,12 +53,10 @@ fn folder(route: &str, files: &'static Dir) -> Router {
 
 fn respond(request: &HeaderMap, content_type: &'static str, body: &[u8]) -> Response {
     // Modules import each other by plain names, so each is revalidated lest two releases mix.
-    let mut response = json_with_etag(request, "no-cache", body.to_vec());
-    for (name, value) in [
-        (header::CONTENT_TYPE, content_type),
-        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    ] {
+    let mut response = with_etag(request, content_type, "no-cache", body.to_vec());
+    for (name, value) in
+        [(header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")]
+    {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response

@@ -28,9 +28,9 @@ pub async fn charge(app: &App, order: &mut Order, method: Option<PaymentMethod>)
     };
     let intent = match (order.live_intent(), method) {
         (Some(stored), method) => match stripe.retrieve(stored).await {
-            // The card has been removed or replaced since the intent was made.
-            Ok(Intent { status: Status::Unconfirmed, payment_method, .. })
-                if payment_method.as_ref() != method.as_ref().map(|method| &method.payment_method) =>
+            // The card has been removed or replaced since the intent was made. An earlier attempt may have canceled it.
+            Ok(Intent { status: Status::Unconfirmed | Status::Canceled, payment_method: Some(card), .. })
+                if method.as_ref().is_none_or(|method| method.payment_method != card) =>
             {
                 return Ok(stop_charging(app, order, Finding::Superseded).await);
             }

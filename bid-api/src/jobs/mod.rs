@@ -3,11 +3,12 @@
 mod charge;
 mod close;
 mod deliver;
+mod measure;
+mod prune;
 mod relay;
 mod republish;
 mod slots;
 mod stock;
-mod upkeep;
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
@@ -29,7 +30,7 @@ pub async fn start(app: &Arc<App>) -> anyhow::Result<()> {
     let courier = deliver::Courier::new(app.options.allow_private_webhooks)?;
     let auditor = Arc::new(stock::Auditor::default());
     let ms = Duration::from_millis;
-    upkeep::register_counters();
+    measure::register_counters();
 
     repeat(app, "close", ms(200), close::round);
     repeat(app, "publish", ms(0), relay::publish_news);
@@ -44,8 +45,8 @@ pub async fn start(app: &Arc<App>) -> anyhow::Result<()> {
     repeat(app, "deliver", ms(0), move |app| courier.clone().round(app));
     repeat(app, "sweep", ms(1000), stock::sweep_reservations);
     repeat(app, "audit_stock", ms(5000), move |app| auditor.clone().round(app));
-    repeat(app, "measure", ms(5000), upkeep::measure);
-    repeat(app, "prune", ms(60_000), upkeep::prune);
+    repeat(app, "measure", ms(5000), measure::round);
+    repeat(app, "prune", ms(60_000), prune::round);
     app.tasks.close();
     Ok(())
 }

@@ -18,6 +18,7 @@ mod orders;
 mod outbox;
 mod page;
 mod pool;
+mod restore;
 mod sales;
 mod sql;
 mod staff;

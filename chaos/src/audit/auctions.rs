@@ -21,8 +21,7 @@ pub(super) fn check(Evidence { books, .. }: &Evidence, outcomes: &Outcomes, find
 pub(super) fn check_outages(Evidence { clients, books, outages }: &Evidence, findings: &mut Findings) {
     for extension in &books.outage_extensions {
         let lot = &clients.lots[&extension.auction];
-        // Its time is its batch's, which may be later than the end of the outage that it counts from.
-        let is_right = lot.window_ms > 0 && extension.ends_at <= lot.extended_at(extension.at);
+        let is_right = lot.window_ms > 0 && extension.ends_at == lot.extended_at(extension.at);
         findings.require(is_right, Kind::WrongExtension, || format!("{extension:?} on {lot:?}"));
     }
     for (id, lot) in clients.lots.iter().filter(|(_, lot)| lot.window_ms > 0) {

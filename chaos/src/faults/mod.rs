@@ -45,7 +45,8 @@ impl Saboteur {
         links: BTreeMap<Link, FaultProxy>,
         output: &Path,
     ) -> anyhow::Result<Self> {
-        let pids = fleet.servers.iter().filter_map(|server| Some((server.node, server.process.pid()?))).collect();
+        let pids =
+            fleet.servers.iter().filter_map(|server| Some((server.node, server.service.process.pid()?))).collect();
         let servers = fleet.servers.into_iter().map(|server| (server.node, Program::Server(server)));
         let others = [
             (Node::Postgres, Program::Postgres(postgres)),

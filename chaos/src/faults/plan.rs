@@ -5,7 +5,7 @@ use std::time::Duration;
 use outcry_deploy::{BID_APIS, GATEWAYS, Link, Node};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::*};
 
-/// Frozen and partitioned, but not restarted before the end, so that a leak has time to show.
+/// Never killed, and in a long round not restarted before the end, so that a leak has time to show.
 const LONG_LIVED: [Node; 2] = [BID_APIS[0], GATEWAYS[0]];
 
 /// A round of this length has its memory judged, and one outage.

@@ -31,7 +31,7 @@ impl Victim {
         match &mut self.program {
             Program::Postgres(postgres) => postgres.process(),
             Program::Redis(redis) => redis.process(),
-            Program::Server(server) => &mut server.process,
+            Program::Server(server) => &mut server.service.process,
             Program::Proxy(proxy) => &mut proxy.process,
         }
     }

@@ -28,7 +28,7 @@ pub(super) async fn serve(options: &Options, mut backing: Backing, address: Sock
     let prometheus = Prometheus::start(&fleet).await?;
 
     let gateways = fleet.servers.iter().filter(|server| GATEWAYS.contains(&server.node));
-    let admin_urls: Vec<_> = gateways.map(|server| format!("http://{}", server.admin_address())).collect();
+    let admin_urls: Vec<_> = gateways.map(|server| format!("http://{}", server.service.admin_address())).collect();
     let stocked = CancellationToken::new();
     let routes =
         outcry_web::pages_router().merge(routes::router(options.tokens.clone(), &admin_urls, stocked.clone())?);
@@ -56,8 +56,8 @@ fn describe(fleet: &Fleet, prometheus: Option<&Prometheus>) -> Vec<(String, Stri
     let tls = format!("https://{} (curl --cacert {})", fleet.proxy.tls_address(), fleet.proxy.certificate().display());
     let prometheus = prometheus.map_or("not installed".to_owned(), |found| format!("http://{}", found.address()));
     let servers = fleet.servers.iter().map(|server| {
-        let pid = server.process.pid().unwrap_or_default();
-        (server.node.to_string(), format!("http://{}/metrics, pid {pid}", server.admin_address()))
+        let pid = server.service.process.pid().unwrap_or_default();
+        (server.node.to_string(), format!("http://{}/metrics, pid {pid}", server.service.admin_address()))
     });
     [("With TLS".to_owned(), tls), ("Prometheus".to_owned(), prometheus)].into_iter().chain(servers).collect()
 }
@@ -67,9 +67,13 @@ async fn supervise(fleet: &mut Fleet) -> anyhow::Result<()> {
     loop {
         tokio::time::sleep(RESTART_AFTER).await;
         for server in &mut fleet.servers {
-            if !server.process.is_running() {
+            if !server.service.process.is_running() {
                 server.start().await?;
-                tracing::warn!(pid = server.process.pid(), "{} had stopped, and was started again", server.node);
+                tracing::warn!(
+                    pid = server.service.process.pid(),
+                    "{} had stopped, and was started again",
+                    server.node
+                );
             }
         }
         if !fleet.proxy.process.is_running() {

@@ -35,7 +35,9 @@ async fn the_printed_bid_reaches_websocket_sse_and_polling_watchers() {
     let socket = tokio_tungstenite::connect_async(dev.url("/v1/ws?auctions=practice").replace("http", "ws")).await;
     let mut socket = socket.unwrap().0.map(|message| message.unwrap().into_data().to_vec());
     let events = dev.client.get(dev.url("/v1/sse?auctions=practice")).send().await.unwrap();
-    let mut events = events.bytes_stream().map(|bytes| bytes.unwrap().to_vec());
+    let mut events = Box::pin(futures::stream::unfold(events, async |mut events| {
+        Some((events.chunk().await.unwrap()?.to_vec(), events))
+    }));
     read_until(&mut socket, r#""version":1,"#).await;
     read_until(&mut events, r#""version":1,"#).await;
 

@@ -118,7 +118,7 @@ async fn streams_go_round_draining_gateways_and_the_longest_query_passes() {
     for server in site.fleet.servers.iter().filter(|server| GATEWAYS[..2].contains(&server.node)) {
         let direct = async || site.client.get(format!("http://{}/v1/sse", server.address())).send().await.unwrap();
         stayers.push(direct().await);
-        server.process.signal(Signal::TERM);
+        server.service.process.signal(Signal::TERM);
         eventually("it drains", async || direct().await.status() == 503).await;
     }
     let ids: String = (1..200).map(|number| format!("%2C{number:064}")).collect();

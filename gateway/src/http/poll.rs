@@ -6,7 +6,7 @@ use axum::{
     extract::{Request, State},
     response::Response,
 };
-use outcry_shared::service::http::{Problem, json_with_etag};
+use outcry_shared::service::http::{Problem, with_etag};
 
 use super::Gateway;
 
@@ -37,5 +37,5 @@ pub async fn poll(State(gateway): State<Arc<Gateway>>, request: Request) -> Resu
     body.pop_if(|last| *last == b',');
     let live = complete && gateway.hub.is_live();
     body.extend_from_slice(if live { br#"],"live":true}"# } else { br#"],"live":false}"# });
-    Ok(json_with_etag(request.headers(), "public, max-age=1", body))
+    Ok(with_etag(request.headers(), "application/json", "public, max-age=1", body))
 }

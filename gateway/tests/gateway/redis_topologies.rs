@@ -15,7 +15,7 @@ async fn server(config: RedisConfig, lines: &[String]) -> Redis {
 }
 
 fn documented_rights() -> &'static str {
-    let manual = include_str!("../../../docs/gateway.md");
+    let manual = include_str!("../../../docs/configuration.md");
     manual.lines().find_map(|line| line.trim().strip_prefix("ACL SETUSER gateway on >password ")).unwrap()
 }
 

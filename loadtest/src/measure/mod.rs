@@ -2,6 +2,7 @@
 
 pub mod clock;
 mod latency;
+pub mod machine;
 mod requests;
 pub(crate) mod sightings;
 mod timeline;

@@ -1,7 +1,8 @@
-//! What processes cost and what the machine has, from Linux's `/proc`. Elsewhere the answers are `None`.
+//! What processes cost, from Linux's `/proc`. Elsewhere the answers are `None`.
 
 use std::fs::read_to_string;
-use std::sync::LazyLock;
+
+use super::machine::kilobytes;
 
 /// A process and its children, at one moment.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,40 +39,4 @@ impl Usage {
             memory_bytes: kilobytes(&format!("/proc/{pid}/status"), "RssAnon").unwrap_or(0) * 1024,
         })
     }
-}
-
-/// Free memory, within the container's limit if there is one.
-pub fn available_memory_bytes() -> Option<u64> {
-    let container = read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|limit| limit.trim().parse().ok());
-    Some((kilobytes("/proc/meminfo", "MemAvailable")? * 1024).min(container.unwrap_or(u64::MAX)))
-}
-
-/// How many connections one source address can have.
-pub fn ephemeral_ports() -> Option<u32> {
-    let range = read_to_string("/proc/sys/net/ipv4/ip_local_port_range").ok()?;
-    let mut ends = range.split_whitespace().filter_map(|end| end.parse::<u32>().ok());
-    let (low, high) = (ends.next()?, ends.next()?);
-    Some(high - low + 1)
-}
-
-/// The cores that this process had when first asked, before it confined itself to some of them.
-pub fn cores() -> usize {
-    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *CORES
-}
-
-/// Such as `2 × AMD EPYC 7B13, linux`.
-pub fn describe_machine() -> String {
-    let processor = field("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.to_owned());
-    format!("{} × {processor}, {}", cores(), std::env::consts::OS)
-}
-
-fn field(file: &str, name: &str) -> Option<String> {
-    let text = read_to_string(file).ok()?;
-    let (_, value) = text.lines().filter_map(|line| line.split_once(':')).find(|(key, _)| key.trim() == name)?;
-    Some(value.trim().to_owned())
-}
-
-fn kilobytes(file: &str, name: &str) -> Option<u64> {
-    field(file, name)?.strip_suffix(" kB")?.parse().ok()
 }

@@ -13,7 +13,8 @@ pub struct RunOptions {
     /// Fail if the 99th percentile of answers is slower
     #[arg(long, default_value = "250", value_name = "MS", value_parser = zero_or_more, help_heading = "Thresholds")]
     pub max_answer_p99_ms: f64,
-    /// Fail if more bids, purchases, joins or polls than this fail or are never sent. A refusal by the rules is no error
+    /// Fail if more bids, purchases, joins or polls than this fail or are never sent.
+    /// A refusal by the rules is no error
     #[arg(long, default_value = "0", value_name = "PERCENT", value_parser = percent, help_heading = "Thresholds")]
     pub max_error_percent: f64,
     /// How long the system gets, after the load, to reach its final state

@@ -19,7 +19,8 @@ const PACKET_OVERHEAD_BYTES: f64 = 14.0 + 20.0 + 32.0 + 22.0;
 
 #[derive(Clone, clap::Args)]
 pub struct PlanOptions {
-    /// Reports of runs that passed. The `auction` run with most watchers sizes the gateways, the one with most bids the rest
+    /// Reports of runs that passed. The one with most bids sizes the back end. The one with most watchers, one lot
+    /// each and no storm or pollers sizes the gateways
     #[arg(value_name = "REPORT")]
     pub reports: Vec<PathBuf>,
     /// Write the plan as JSON. With `-` it goes to standard output

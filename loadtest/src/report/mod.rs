@@ -22,7 +22,7 @@ pub use verdict::{Check, Judgement, Verdict};
 
 use crate::crowd::{CrowdCounts, CrowdResult};
 use crate::drive::Driven;
-use crate::measure::{Latencies, Latency, Requests, Timeline, usage};
+use crate::measure::{Latencies, Latency, Requests, Timeline, machine};
 use crate::site::Server;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,11 +72,17 @@ pub struct Audit {
     pub checked: u64,
     pub wrong: u64,
     pub example: Option<String>,
+    /// A system that is only overloaded fails it, and is then not at rest for the other audits either.
+    pub is_of_keeping_up: bool,
 }
 
 impl Audit {
     pub fn new(claim: &str) -> Self {
-        Self { claim: claim.to_owned(), checked: 0, wrong: 0, example: None }
+        Self { claim: claim.to_owned(), checked: 0, wrong: 0, example: None, is_of_keeping_up: false }
+    }
+
+    pub fn of_keeping_up(claim: &str) -> Self {
+        Self { is_of_keeping_up: true, ..Self::new(claim) }
     }
 
     pub fn check(&mut self, holds: bool, describe: impl FnOnce() -> String) {
@@ -106,7 +112,7 @@ impl Report {
             run_id: run_id.to_owned(),
             started_at: Timestamp::now(),
             target,
-            machine: usage::describe_machine(),
+            machine: machine::describe(),
             debug_build: cfg!(debug_assertions),
             settings: settings.unwrap_or_default(),
             limits,

@@ -79,8 +79,10 @@ impl Report {
         Judgement { verdict, checks: [results, thresholds].concat(), inconclusive_because: doubts }
     }
 
+    /// Whether it failed in a way that overload does not explain.
     pub fn has_wrong_result(&self) -> bool {
-        self.check_results().iter().any(|check| !check.passed)
+        let kept_up = self.audits.iter().all(|audit| !audit.is_of_keeping_up || audit.wrong == 0);
+        kept_up && self.check_results().iter().any(|check| !check.passed)
     }
 
     fn of_watchers(&self, claim: &str, wrong: u64) -> Option<Check> {
@@ -201,6 +203,16 @@ mod tests {
             assert_eq!(report.judge().verdict, Verdict::Passed);
             spoil(&mut report);
             assert_eq!((report.judge().verdict, report.has_wrong_result()), (Verdict::Failed, false));
+        }
+    }
+
+    #[test]
+    fn a_system_that_has_not_caught_up_has_not_given_a_wrong_result() {
+        let mut report = Report::new("auction", "run", String::new(), &(), Limits::default());
+        for (mut audit, is_wrong) in [(Audit::new("one order"), true), (Audit::of_keeping_up("closed"), false)] {
+            audit.check(false, String::new);
+            report.audits.push(audit);
+            assert_eq!((report.judge().verdict, report.has_wrong_result()), (Verdict::Failed, is_wrong));
         }
     }
 

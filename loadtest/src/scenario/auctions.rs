@@ -14,7 +14,7 @@ use super::lots::Lots;
 use super::progress::{bidding_status, saying, showing};
 use super::rendezvous::Rendezvous;
 use super::{audit, new_run_id, unless_stopped};
-use crate::crowd::{Crowd, CrowdPlan, Dialect, Final, Share, Workers};
+use crate::crowd::{Crowd, CrowdPlan, Dialect, Final, Group, Share, Workers};
 use crate::drive::bids::Bidders;
 use crate::drive::{Driven, OpenLoop, Schedule};
 use crate::measure::clock::{self, MILLISECOND, Micros, SECOND};
@@ -173,7 +173,7 @@ impl<'a> Run<'a> {
 
     async fn audit(self, report: &mut Report) -> anyhow::Result<()> {
         let (api, stop, clock) = (&self.site.api, self.stop, self.shards.clock);
-        let mut readable = Audit::new("the final state could be read from the bid API");
+        let mut readable = Audit::of_keeping_up("the final state could be read from the bid API");
         readable.value_of(stop.run_until_cancelled(self.wait_for_the_end()).await.transpose());
         let (books, states) = (self.bidders.books(), readable.value_of(self.lots.read(api).await).unwrap_or_default());
         report.audits.extend(audit::lots(&books, &states, self.shards.share.count == 1));
@@ -193,7 +193,7 @@ impl<'a> Run<'a> {
         let patience = Duration::from_secs_f64(self.options.run.settle_seconds + self.options.workload.poll_seconds);
         let patience = if stop.is_cancelled() { PATIENCE_AFTER_INTERRUPT } else { patience };
         report.add_crowd(self.crowd.finish(finals, patience).await?);
-        if self.lots.last_close().is_some() && report.latencies.get("close_to_screen").is_none() {
+        if self.lots.last_close().is_some() && !self.options.workload.groups().iter().any(Group::is_prompt) {
             report.doubts.push("no close was timed: that takes a watcher who neither polls nor is slow".to_owned());
         }
         Ok(())

@@ -49,7 +49,7 @@ fn has_right_leader(book: &Book, state: &AuctionState, alone: bool) -> bool {
 }
 
 pub fn closes(books: &[Book], states: &[Option<AuctionState>], orders: &[LotOrder]) -> Vec<Audit> {
-    let mut closed = Audit::new("lots closed, and sold if they had a bid");
+    let mut closed = Audit::of_keeping_up("lots closed, and sold if they had a bid");
     let mut ordered = Audit::new("lots have one order for the winner at the price, or none if unsold");
     let mut by_lot = HashMap::<_, Vec<_>>::new();
     orders.iter().for_each(|order| by_lot.entry(&order.auction).or_default().push(order));

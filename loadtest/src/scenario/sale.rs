@@ -69,7 +69,7 @@ pub async fn run(options: &SaleOptions, outcry: &Path, stop: &CancellationToken)
             "id": sale, "title": format!("Load test {sale}"), "currency": "USD", "price": 1000,
             "stock": options.stock, "per_buyer": u64::from(options.stock) + 1, "ends_at": clock.now() + SALE_LIFETIME,
         });
-        let mut readable = Audit::new("the sale could be made, its stock read and the sale ended");
+        let mut readable = Audit::of_keeping_up("the sale could be made, its stock read and the sale ended");
         let created = site.api.create("sales", &terms).await.context("cannot create the sale");
         if report.requests.is_empty() {
             created?;
@@ -83,7 +83,9 @@ pub async fn run(options: &SaleOptions, outcry: &Path, stop: &CancellationToken)
         readable.value_of(site.api.create(&format!("sales/{sale}/cancel"), &json!({})).await);
         report.audits.extend((readable.wrong > 0).then_some(readable));
         report.audits.extend(audit_stock(name, options.stock.into(), stock, &round));
-        report.doubts.extend((stock.confirmed == 0).then(|| format!("{name}: no order was confirmed")));
+        let all_declined =
+            round.driven.requests.accepted > 0 && round.driven.requests.error_percent() == 0.0 && stock.confirmed == 0;
+        report.doubts.extend(all_declined.then(|| format!("{name}: every order was declined")));
         confirmed += stock.confirmed;
         report.figures.insert(format!("{name}_units_sold"), stock.confirmed as i64);
         report.figures.insert(format!("{name}_units_left"), stock.available as i64);
@@ -132,13 +134,17 @@ fn audit_stock(mode: &str, initial: u64, stock: Stock, round: &RoundResult) -> [
     let in_doubt = requests.failed.total() + round.results.of("undecided");
     let balanced =
         stock.redis_stock == Some(stock.available) && stock.available + stock.held + stock.confirmed == initial;
+    let is_at_rest = stock.held <= round.results.of("awaiting_payment");
     [
-        ("Redis stock + held + confirmed = initial stock", balanced),
-        ("no unit is left held, unless its order awaits payment", stock.held <= round.results.of("awaiting_payment")),
-        ("units sold are the orders that buyers saw confirmed", (told..=told + in_doubt).contains(&stock.confirmed)),
+        (Audit::new("Redis stock + held + confirmed = initial stock"), balanced),
+        (Audit::of_keeping_up("no unit is left held, unless its order awaits payment"), is_at_rest),
+        (
+            Audit::new("units sold are the orders that buyers saw confirmed"),
+            (told..=told + in_doubt).contains(&stock.confirmed),
+        ),
     ]
-    .map(|(claim, holds)| {
-        let mut audit = Audit::new(&format!("{mode}: {claim}"));
+    .map(|(mut audit, holds)| {
+        audit.claim = format!("{mode}: {}", audit.claim);
         audit.check(holds, || format!("{stock:?} of {initial}, and buyers saw {told} confirmed"));
         audit
     })

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use anyhow::ensure;
 use outcry_shared::service::open_files;
 
-use crate::measure::usage;
+use crate::measure::machine;
 
 /// The kernel's memory for one end of an idle connection.
 pub const KERNEL_BYTES_PER_SOCKET: u64 = 4096;
@@ -53,9 +53,9 @@ impl Machine {
     pub fn this_one() -> Self {
         Self {
             sockets_per_process: open_files::client_capacity() as u64,
-            ports_per_address: usage::ephemeral_ports().map(u64::from),
-            free_memory_bytes: usage::available_memory_bytes(),
-            cores: usage::cores() as u64,
+            ports_per_address: machine::ephemeral_ports().map(u64::from),
+            free_memory_bytes: machine::available_memory_bytes(),
+            cores: machine::cores() as u64,
             has_many_loopbacks: cfg!(target_os = "linux"),
         }
     }

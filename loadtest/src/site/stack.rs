@@ -1,12 +1,10 @@
 //! A private Outcry: Postgres, Redis, a bid API and gateways, each a process whose cost can be read.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::Context;
-use outcry_local::{Port, Postgres, Process, Redis, Signal, random_secret, scratch_directory};
-use outcry_shared::service::http;
+use outcry_local::{Port, Postgres, Redis, Service, Signal, random_secret};
 use outcry_stripe::stand_in::{self, Behaviour, StandIn};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -14,8 +12,6 @@ use url::Url;
 use super::cores;
 use crate::measure::usage::Usage;
 use crate::options::StackOptions;
-
-const PROBE_DEADLINE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Needs {
@@ -46,12 +42,6 @@ impl Server {
     }
 }
 
-struct Service {
-    process: Process,
-    command: Command,
-    admin: Port,
-}
-
 /// Everything stops, and its data is deleted, when this is dropped.
 pub struct Stack {
     gateways: Vec<Service>,
@@ -75,7 +65,7 @@ impl Stack {
         let (postgres, redis) = tokio::try_join!(Postgres::temporary(), Redis::start())?;
         let (gateway_port, api_port, secret) = (Port::reserve()?, Port::reserve()?, random_secret());
         let service = |name, port: &Port| {
-            let mut service = Service::new(outcry, name, port)?;
+            let mut service = Service::new(outcry, name, port.address())?;
             service.command.env("OUTCRY_REDIS_URL", redis.url()).env("OUTCRY_JWT_SECRET", &secret);
             anyhow::Ok(service)
         };
@@ -161,34 +151,6 @@ impl Stack {
             usage.cpu_seconds += self.earlier_gateway_seconds;
         }
         Some(usage)
-    }
-}
-
-impl Service {
-    fn new(outcry: &Path, name: &str, port: &Port) -> anyhow::Result<Self> {
-        let (admin, home) = (Port::reserve()?, scratch_directory(name)?);
-        let mut command = Command::new(outcry);
-        // The user's own settings, a real Stripe key among them, must not reach a throwaway stack.
-        for (variable, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("OUTCRY_")) {
-            command.env_remove(variable);
-        }
-        command.args([name, &format!("--listen={}", port.address()), &format!("--admin-listen={}", admin.address())]);
-        command.env("NO_PROXY", "127.0.0.1").stdin(Stdio::null());
-        Ok(Self { process: Process::new(home.join("log"), Signal::KILL, Some(&home))?, command, admin })
-    }
-
-    fn spawn(&mut self) -> anyhow::Result<()> {
-        self.process.spawn(&mut self.command)
-    }
-
-    async fn ready(&mut self) -> anyhow::Result<()> {
-        let client = http::client().no_proxy().tls_certs_only([]).timeout(PROBE_DEADLINE).build()?;
-        let url = http_url(&self.admin).join("readyz")?;
-        let ask = || {
-            let answer = client.get(url.clone()).send();
-            async { answer.await.is_ok_and(|answer| answer.status().is_success()) }
-        };
-        self.process.wait_until(ask).await
     }
 }
 

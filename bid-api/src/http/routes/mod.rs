@@ -16,7 +16,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
     response::Response,
 };
-use outcry_shared::service::http::json_with_etag;
+use outcry_shared::service::http::with_etag;
 use serde::Serialize;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -57,7 +57,7 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
 
 /// A public read, which a cache may keep only if it asks again each time.
 fn public(request: &HeaderMap, body: &impl Serialize) -> Response {
-    json_with_etag(request, "no-cache", serde_json::to_vec(body).expect("an answer is plain data"))
+    with_etag(request, "application/json", "no-cache", serde_json::to_vec(body).expect("an answer is plain data"))
 }
 
 fn creation_status(is_new: bool) -> StatusCode {

@@ -13,6 +13,6 @@ pub use accept::{bind, serve};
 pub use client::client;
 pub use connection::Peer;
 pub use cors::CorsOptions;
-pub use etag::json_with_etag;
+pub use etag::with_etag;
 pub use problem::Problem;
 pub use take_over::{BareSocket, TakeOver};

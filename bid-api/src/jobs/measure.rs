@@ -1,4 +1,4 @@
-//! Pruning, and the gauges of what is waiting.
+//! The gauges of what is waiting, and the series that start at 0.
 
 use std::sync::Arc;
 
@@ -9,15 +9,7 @@ use crate::{
     rules::{order::OrderStatus, spelling::json_name, webhook::DeliveryStatus},
 };
 
-pub async fn prune(app: Arc<App>) -> anyhow::Result<()> {
-    app.rate_limit.forget_idle();
-    // The connection goes back between batches, so the relay never waits behind a long prune.
-    while app.store.upkeep.get().await?.prune_keys().await? {}
-    while app.store.upkeep.get().await?.prune_deliveries().await? {}
-    Ok(())
-}
-
-pub async fn measure(app: Arc<App>) -> anyhow::Result<()> {
+pub async fn round(app: Arc<App>) -> anyhow::Result<()> {
     gauge!("outcry_bids_waiting").set(app.bids.waiting() as f64);
     gauge!("outcry_database_up").set(u8::from(app.readiness().is_ok()));
     let backlogs = app.store.upkeep.get().await?.backlogs().await?;
