@@ -40,9 +40,16 @@ fn complete(description: &OpenApi) -> Value {
     for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
         for operation in operations.as_object_mut().into_iter().flat_map(|by_method| by_method.values_mut()) {
             add_problems(path, operation);
+            allow_blank_lists(operation);
         }
     }
     document
+}
+
+/// utoipa has no word for it.
+fn allow_blank_lists(operation: &mut Value) {
+    let parameters = operation.get_mut("parameters").and_then(Value::as_array_mut).into_iter().flatten();
+    parameters.filter(|parameter| parameter["explode"] == false).for_each(|list| list["allowEmptyValue"] = true.into());
 }
 
 fn add_problems(path: &str, operation: &mut Value) {
