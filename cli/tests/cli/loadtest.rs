@@ -64,8 +64,11 @@ async fn a_plan_scales_what_a_report_measured_and_refuses_a_run_that_did_not_pas
     assert_eq!(figure("egress_bits_per_second"), 4e6 * 288.0 * 8.0);
     assert!(planned["cautions"].to_string().contains("measured with 10 watchers, not 50,000"));
 
-    (report["settings"]["lots"], report["settings"]["lots_per_watcher"]) = (200.into(), 10.into());
-    assert!(plan(&report).await.stdout.contains("need an `auction` report"), "ten states may share a write");
+    for (watchers, lots, lots_each) in [(4000, 200, 10), (2000, 2000, 1)] {
+        let settings = json!({ "watchers": watchers, "lots": lots, "lots_per_watcher": lots_each, "poll_percent": 0 });
+        report["settings"] = settings;
+        assert!(plan(&report).await.stdout.contains("need an `auction` report"), "{lots} lots");
+    }
 
     report["interrupted"] = true.into();
     assert!(plan(&report).await.stderr.contains("plan only from runs that passed"));

@@ -17,10 +17,12 @@ use model::{Arithmetic, Model};
 /// Ethernet, IP and TCP headers and a TLS record's, on each send.
 const PACKET_OVERHEAD_BYTES: f64 = 14.0 + 20.0 + 32.0 + 22.0;
 
+const FEWEST_WATCHERS_TO_A_LOT: f64 = 10.0;
+
 #[derive(Clone, clap::Args)]
 pub struct PlanOptions {
-    /// Reports of runs that passed. The one with most bids sizes the back end. The one with most watchers, one lot
-    /// each and no storm or pollers sizes the gateways
+    /// Reports of runs that passed. The one with most bids sizes the back end. Of those like `auction`, the one with most
+    /// watchers sizes the gateways
     #[arg(value_name = "REPORT")]
     pub reports: Vec<PathBuf>,
     /// Write the plan as JSON. With `-` it goes to standard output
@@ -98,11 +100,14 @@ pub fn run(options: &PlanOptions) -> anyhow::Result<()> {
     Output { json: options.json.clone(), html: None }.write(&plan.text(), &json, String::new)
 }
 
-/// A storm's handshakes and a poll are no sends, and several lots on one connection share a write.
+/// A storm's handshakes and a poll are no sends, several lots on one connection share a write, and with few watchers
+/// to a lot the cost is mostly the event's.
 fn shows_the_cost_of_a_send(report: &Report) -> bool {
-    let is = |setting, value| report.settings.get(setting).and_then(Value::as_f64) == Some(value);
+    let setting = |name| report.settings.get(name).and_then(Value::as_f64).unwrap_or(f64::NAN);
     let is_steady = report.crowd.updates > 0 && report.latencies.get("recovery").is_none();
-    is_steady && is("poll_percent", 0.0) && (is("lots_per_watcher", 1.0) || is("lots", 1.0))
+    let has_one_lot_each = setting("lots_per_watcher").min(setting("lots")) == 1.0;
+    let has_crowds = setting("watchers") >= FEWEST_WATCHERS_TO_A_LOT * setting("lots");
+    is_steady && has_one_lot_each && has_crowds && setting("poll_percent") == 0.0
 }
 
 impl Plan<'_> {
