@@ -21,8 +21,8 @@ const FEWEST_WATCHERS_TO_A_LOT: f64 = 10.0;
 
 #[derive(Clone, clap::Args)]
 pub struct PlanOptions {
-    /// Reports of runs that passed. The one with most bids sizes the back end. Of those like `auction`, the one with most
-    /// watchers sizes the gateways
+    /// Reports of runs that passed. The one with most bids sizes the back end. Of those like `auction`, the one with
+    /// most watchers sizes the gateways
     #[arg(value_name = "REPORT")]
     pub reports: Vec<PathBuf>,
     /// Write the plan as JSON. With `-` it goes to standard output
