@@ -84,13 +84,16 @@ impl Site {
         request.send().await.unwrap().json::<Value>().await.unwrap()["version"].as_u64().unwrap()
     }
 
-    /// Whichever bid API takes the request carries it out and is then cut off before it answers.
+    /// Whichever bid API takes the request carries it out and is then cut off before it answers. The other is not,
+    /// or a second try could meet a kept connection that is just being cut.
     async fn post_and_lose_the_answer(&self, subject: &str, path: &str, body: Value) -> Response {
         let (links, before) = (BID_APIS.map(|to| &self.links[&Link { from: Node::Proxy, to }]), self.version().await);
-        links.iter().for_each(|link| link.hold_replies());
+        let dropped_before = links.map(FaultProxy::dropped_bytes);
+        let answered = || links.iter().zip(dropped_before).filter(|(link, before)| link.dropped_bytes() > *before);
+        links.iter().for_each(|link| link.drop_replies());
         let cut = async {
-            eventually("it takes effect", async || self.version().await > before).await;
-            links.iter().for_each(|link| link.cut());
+            eventually("it takes effect", async || self.version().await > before && answered().count() > 0).await;
+            answered().for_each(|(link, _)| link.cut());
             links.iter().for_each(|link| link.heal());
         };
         tokio::join!(self.post(subject, path, body), cut).0

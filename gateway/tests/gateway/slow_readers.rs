@@ -77,10 +77,14 @@ async fn a_reader_that_takes_nothing_is_dropped() {
 async fn a_peer_that_vanishes_from_a_quiet_lot_is_reaped() {
     let (_redis, gateway, _) = stack(&["--heartbeat-seconds", "1", "--stall-seconds", "1"]).await;
     let mut watcher = gateway.websocket("").await;
-    // A filter that takes no packet: the socket stays open and acknowledges nothing, like a phone out of reach.
-    const RETURN_CONSTANT: u16 = 0x06;
-    let drop_all = [socket2::SockFilter::new(RETURN_CONSTANT, 0, 0, 0)];
-    socket2::SockRef::from(watcher.socket().get_ref()).attach_filter(&drop_all).unwrap();
+    // No packet has so high a TTL: the socket stays open and acknowledges nothing, like a phone out of reach.
+    // A socket filter would do the same, but newer kernels keep those for root.
+    let (socket, lowest_ttl) = (std::os::fd::AsRawFd::as_raw_fd(watcher.socket().get_ref()), 255 as libc::c_int);
+    // SAFETY: the socket is open, and the pointer and length are those of one `int`.
+    #[expect(unsafe_code)]
+    let status =
+        unsafe { libc::setsockopt(socket, libc::IPPROTO_IP, libc::IP_MINTTL, (&raw const lowest_ttl).cast(), 4) };
+    assert_eq!(status, 0);
     gateway.has_connections(0).await;
 }
 
