@@ -103,9 +103,18 @@ impl Site {
 #[tokio::test]
 async fn the_proxy_resends_a_bid_but_no_other_post() {
     let site = Site::start().await;
+    // Until then they probe through the proxy, and their requests would be cut off too.
+    for gateway in &site.fleet.servers[BID_APIS.len()..] {
+        let metrics = async || {
+            let url = format!("http://{}/metrics", gateway.service.admin_address());
+            site.client.get(url).send().await.unwrap().text().await.unwrap()
+        };
+        eventually("it has reached the bid API", async || metrics().await.contains(r#"source_up{source="api"} 1"#))
+            .await;
+    }
     let bid = site.post_and_lose_the_answer("ada", "/v1/auctions/lot/bids", json!({ "amount": 100 })).await;
+    assert_eq!((bid.status().as_u16(), site.version().await), (200, 2), "{}", site.fleet.proxy.process.log());
     assert_eq!(bid.headers()["idempotent-replayed"], "true");
-    assert_eq!((bid.status().as_u16(), site.version().await), (200, 2));
 
     let extension = site.post_and_lose_the_answer("seller", "/v1/auctions/lot/extend", json!({ "seconds": 60 })).await;
     assert_eq!((extension.status().as_u16(), site.version().await), (502, 3));
