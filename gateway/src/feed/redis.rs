@@ -140,7 +140,7 @@ impl Follower {
             self.to_reread.clear();
         }
         let (lists_silent, mut gone) = (self.to_reread.is_empty(), Vec::new());
-        let (mut next, mut looked_at) = (0, 0_usize);
+        let mut next = 0;
         while let Some(topic) = self.followed.get(next) {
             if topic.is_abandoned(now) && self.hub.remove_if_abandoned(topic, now) {
                 gone.push(self.followed.swap_remove(next));
@@ -150,8 +150,7 @@ impl Follower {
                 }
                 next += 1;
             }
-            looked_at += 1;
-            if looked_at.is_multiple_of(TOPICS_PER_TURN) {
+            if (next + gone.len()).is_multiple_of(TOPICS_PER_TURN) {
                 yield_now().await;
             }
         }

@@ -121,9 +121,9 @@ impl Report {
             shares.extend(limits.max_refused_percent.map(|most| (format!("{name}: refused"), refused, most)));
         }
         for (what, share, most) in shares {
-            share
-                .into_iter()
-                .for_each(|it| check(it <= most, format!("{what} ≤ {most}%"), format!("{}%", rounded(it))));
+            if let Some(share) = share {
+                check(share <= most, format!("{what} ≤ {most}%"), format!("{}%", rounded(share)));
+            }
         }
         for (name, requests) in &self.requests {
             let (rate, least) = (requests.accepted_per_second(), limits.min_accepted_per_second);

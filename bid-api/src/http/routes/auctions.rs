@@ -74,12 +74,11 @@ pub enum Catalogue {
 )]
 pub async fn create_auctions(State(app): Api, Caller(caller): Caller, request: Request) -> Result<Response, Problem> {
     require(&caller, Role::Seller)?;
-    let _turn = match body::is_small(&request) {
-        true => None,
-        false => {
-            let turn = timeout(TURN_DEADLINE, app.large_catalogues.acquire()).await;
-            Some(turn.map_err(|_| overloaded("too many large catalogues are being created; this one was not"))?)
-        }
+    let _turn = if body::is_small(&request) {
+        None
+    } else {
+        let turn = timeout(TURN_DEADLINE, app.large_catalogues.acquire()).await;
+        Some(turn.map_err(|_| overloaded("too many large catalogues are being created; this one was not"))?)
     };
     let json = body::read(request, MAX_CATALOGUE_BYTES).await?;
     let is_list = json.starts_with(b"[");
