@@ -1,6 +1,10 @@
 use std::{net::SocketAddr, time::Duration};
 
-use outcry_shared::service::{http::CorsOptions, redis::RedisOptions, tokens::TokenOptions};
+use outcry_shared::service::{
+    http::{CorsOptions, ListenerOptions},
+    redis::RedisOptions,
+    tokens::TokenOptions,
+};
 use outcry_stripe::{RateLimit, Settings, Stripe};
 
 use crate::store::DatabaseOptions;
@@ -11,6 +15,9 @@ pub struct Options {
     /// Address for the API
     #[arg(long, env = "OUTCRY_LISTEN", default_value = "127.0.0.1:8081", value_name = "ADDRESS")]
     pub listen: SocketAddr,
+
+    #[command(flatten)]
+    pub listener: ListenerOptions,
 
     /// Address for /healthz, /readyz and /metrics
     #[arg(long, env = "OUTCRY_ADMIN_LISTEN", default_value = "127.0.0.1:9091", value_name = "ADDRESS")]
@@ -32,6 +39,11 @@ pub struct Options {
     /// Admins are exempt
     #[arg(long, env = "OUTCRY_USER_RATE_LIMIT", default_value_t = 100, value_name = "N")]
     pub user_rate_limit: u32,
+
+    /// Requests a second without a valid token from one address or IPv6 /64, in bursts of twice as many. 0 lifts the
+    /// limit [default: 500 from a public address, any from a private one]
+    #[arg(long, env = "OUTCRY_ADDRESS_RATE_LIMIT", value_name = "N")]
+    pub address_rate_limit: Option<u32>,
 
     /// Bids that may wait for the database. Others get 503 at once, and reads do from half as many
     #[arg(long, env = "OUTCRY_MAX_WAITING_BIDS", default_value_t = 2048, value_name = "N")]

@@ -46,7 +46,8 @@ impl BidApi {
 
 /// Serves until `stop`, then answers the requests in flight and lets the jobs finish what they hold.
 pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<()> {
-    let (listener, admin_listener) = (bind(options.listen, false)?, bind(options.admin_listen, false)?);
+    let listener = options.listener.bind(options.listen, false)?;
+    let admin_listener = bind(options.admin_listen, false)?;
     let (stop_jobs, stop_admin) = (CancellationToken::new(), CancellationToken::new());
     let _stop_all = (stop_jobs.clone().drop_guard(), stop_admin.clone().drop_guard());
     let Some(api) = stop.run_until_cancelled(BidApi::start(&options, stop_jobs.clone())).await.transpose()? else {
@@ -55,7 +56,8 @@ pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<()
 
     let (ready, stopping) = (api.readiness(), stop.clone());
     let readiness = move || if stopping.is_cancelled() { Err("stopping") } else { ready() };
-    tracing::info!(listen = %listener.local_addr()?, admin = %admin_listener.local_addr()?, "the bid API is listening");
+    let (listen, admin) = (listener.local_addr()?, admin_listener.local_addr()?);
+    tracing::info!(%listen, tls = listener.is_tls(), %admin, "the bid API is listening");
     tokio::spawn(admin::serve(admin_listener, admin::router(readiness), stop_admin));
     serve(listener, api.router(), stop).await;
     stop_jobs.cancel();

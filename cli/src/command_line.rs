@@ -2,7 +2,7 @@
 
 use clap::{Arg, CommandFactory, FromArgMatches};
 
-use crate::{dev, logs, token};
+use crate::{dev, logs, serve, token};
 
 #[derive(clap::Parser)]
 #[command(name = "outcry", version, about)]
@@ -18,6 +18,8 @@ pub struct Cli {
 pub enum Command {
     /// Run everything on one port, with a private Postgres and Redis and a demo
     Dev(dev::Options),
+    /// Run a site on one port: the bid API, a gateway and the pages, on your own Postgres and Redis
+    Serve(serve::Options),
     /// Push live prices to watchers over WebSocket, SSE and polling
     Gateway(outcry_gateway::Options),
     /// Take bids and purchases, close auctions and settle them

@@ -4,6 +4,7 @@ mod command_line;
 mod data_dir;
 mod dev;
 mod logs;
+mod serve;
 mod token;
 
 use std::io::Write;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
 async fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Dev(options) => dev::run(options, shutdown::on_signal()?).await?,
+        Command::Serve(options) => serve::run(options, shutdown::on_signal()?).await?,
         Command::Gateway(options) => outcry_gateway::run(options, shutdown::on_signal()?).await?,
         Command::BidApi(options) => outcry_bid_api::run(options, shutdown::on_signal()?).await?,
         Command::Token(options) => println!("{}", options.sign()?),

@@ -1,16 +1,15 @@
 //! The limits on connections and on topics, in all and for one address.
 
 use std::{
-    net::{IpAddr, Ipv6Addr, SocketAddr},
+    net::IpAddr,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
     },
 };
 
-use axum::http::HeaderMap;
 use dashmap::DashMap;
-use ipnet::IpNet;
+use outcry_shared::service::http::ClientAddress;
 
 use crate::stats;
 
@@ -73,12 +72,8 @@ impl Gate {
     }
 
     pub fn admit(self: &Arc<Self>, client: IpAddr) -> Result<Seat, Refusal> {
-        let limit = self.max_per_address.or(is_public(client).then_some(self.resource.default_per_public_address));
-        // One subscriber has a whole /64.
-        let address = match client {
-            IpAddr::V6(v6) => Ipv6Addr::from_bits(v6.to_bits() >> 64 << 64).into(),
-            v4 => v4,
-        };
+        let default_limit = ClientAddress(client).is_public().then_some(self.resource.default_per_public_address);
+        let (limit, address) = (self.max_per_address.or(default_limit), ClientAddress(client).subscriber());
         let source = self.addresses.entry(address).or_insert_with(|| Arc::new(Source { gate: self.clone(), address }));
         let seat = Seat(Some(source.clone()));
         let from_address = Arc::strong_count(&source) - 1;
@@ -102,31 +97,6 @@ impl Drop for Seat {
         gate.addresses.remove_if(&address, |_, source| Arc::strong_count(source) == 1);
         gate.seated.fetch_sub(1, Ordering::Relaxed);
     }
-}
-
-fn is_public(address: IpAddr) -> bool {
-    match address {
-        IpAddr::V4(v4) => {
-            // 100.64.0.0/10, which cloud load balancers and cluster networks use.
-            let shared = v4.octets()[0] == 100 && v4.octets()[1] & 0xc0 == 64;
-            !(v4.is_loopback() || v4.is_private() || v4.is_link_local() || shared)
-        }
-        IpAddr::V6(v6) => !(v6.is_loopback() || v6.is_unique_local() || v6.is_unicast_link_local()),
-    }
-}
-
-/// Walks `X-Forwarded-For` back from the peer for as long as each hop is trusted. What is left of that, anyone can forge.
-pub fn client_address(peer: IpAddr, headers: &HeaderMap, trusted: &[IpNet]) -> IpAddr {
-    let lists = headers.get_all("x-forwarded-for").iter().rev().map(|list| list.to_str().unwrap_or_default());
-    let mut hops = lists.flat_map(|list| list.rsplit(',')).map(str::trim);
-    let mut client = peer;
-    while trusted.iter().any(|proxies| proxies.contains(&client))
-        && let Some(hop) = hops.next()
-        && let Ok(address) = hop.parse().or_else(|_| hop.parse().map(|with_port: SocketAddr| with_port.ip()))
-    {
-        client = IpAddr::to_canonical(&address);
-    }
-    client
 }
 
 #[cfg(test)]
@@ -159,22 +129,5 @@ mod tests {
         assert_eq!(gate.admit(ip("203.0.113.9")).err(), Some(Refusal::Full("connections", 2)));
         drop(first);
         assert!(gate.admit(ip("2001:db8::2")).is_ok());
-    }
-
-    #[test]
-    fn a_forwarded_address_counts_only_from_a_trusted_proxy() {
-        let trusted = ["10.0.0.0/8".parse().unwrap()];
-        for (peer, forwarded, client) in [
-            ("203.0.113.9", vec!["198.51.100.1"], "203.0.113.9"),
-            ("10.0.0.1", vec!["192.0.2.66, 198.51.100.1"], "198.51.100.1"),
-            ("10.0.0.1", vec!["192.0.2.66", "198.51.100.1:4711,10.0.0.2"], "198.51.100.1"),
-            ("10.0.0.1", vec!["[2001:db8::1]:443"], "2001:db8::1"),
-            ("10.0.0.1", vec!["192.0.2.66, unknown"], "10.0.0.1"),
-            ("10.0.0.1", vec![], "10.0.0.1"),
-        ] {
-            let mut headers = HeaderMap::new();
-            forwarded.iter().for_each(|list| _ = headers.append("x-forwarded-for", list.parse().unwrap()));
-            assert_eq!(client_address(ip(peer), &headers, &trusted), ip(client), "{forwarded:?}");
-        }
     }
 }

@@ -14,4 +14,4 @@ mod shard;
 mod stats;
 
 pub use options::Options;
-pub use server::{run, serve};
+pub use server::{LocalBidApi, run, serve};

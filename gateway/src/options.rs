@@ -1,8 +1,11 @@
-use std::net::{IpAddr, SocketAddr};
+use std::{net::SocketAddr, path::PathBuf};
 
 use clap::value_parser;
-use ipnet::IpNet;
-use outcry_shared::service::{http::CorsOptions, redis::RedisOptions, tokens::TokenOptions};
+use outcry_shared::service::{
+    http::{CorsOptions, ListenerOptions},
+    redis::RedisOptions,
+    tokens::TokenOptions,
+};
 
 use crate::{
     flow::Timing,
@@ -16,6 +19,9 @@ pub struct Options {
     #[arg(long, env = "OUTCRY_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     pub listen: SocketAddr,
 
+    #[command(flatten)]
+    pub listener: ListenerOptions,
+
     /// Address for /healthz, /readyz, /metrics and /status. Keep it private
     #[arg(long, env = "OUTCRY_ADMIN_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:9090")]
     pub admin_listen: SocketAddr,
@@ -26,6 +32,10 @@ pub struct Options {
     /// Address of the bid API, which keeps prices flowing while Redis is down [default: Redis alone]
     #[arg(long, env = "OUTCRY_API_URL", value_name = "URL")]
     pub api_url: Option<url::Url>,
+
+    /// PEM certificates to trust for an https:// --api-url, beside the system's
+    #[arg(long, env = "OUTCRY_API_CA_FILE", value_name = "FILE")]
+    pub api_ca_file: Option<PathBuf>,
 
     /// Most requests a second to the bid API, each for up to 200 ids
     #[arg(long, env = "OUTCRY_API_READS_PER_SECOND", value_name = "N", default_value_t = 10)]
@@ -39,10 +49,6 @@ pub struct Options {
     /// Most connections from one address or IPv6 /64 [default: 10000 from a public one, any from a private one]
     #[arg(long, env = "OUTCRY_MAX_CONNECTIONS_PER_ADDRESS", value_name = "N")]
     pub max_connections_per_address: Option<usize>,
-
-    /// Address or network whose X-Forwarded-For is believed, such as 10.0.0.0/8 (repeatable) [default: none]
-    #[arg(long, env = "OUTCRY_TRUSTED_PROXY", value_name = "NETWORK", value_delimiter = ',', value_parser = network)]
-    pub trusted_proxy: Vec<IpNet>,
 
     /// Most auctions and sales followed at once. Each costs about 1 KB and a Redis subscription
     #[arg(long, env = "OUTCRY_MAX_TOPICS", value_name = "N", default_value_t = 200_000)]
@@ -80,12 +86,6 @@ pub struct Options {
 
     #[command(flatten)]
     pub cors: CorsOptions,
-}
-
-fn network(text: &str) -> Result<IpNet, &'static str> {
-    let text = text.trim();
-    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-    network.map_err(|_| "give an address such as 10.0.0.7, or a network such as 10.0.0.0/8")
 }
 
 impl Options {

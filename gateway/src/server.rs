@@ -11,7 +11,11 @@ use std::{
 use anyhow::bail;
 use axum::Router;
 use outcry_shared::{
-    service::{admin, http, open_files},
+    service::{
+        admin,
+        http::{self, Listener},
+        open_files,
+    },
     wire::RedisNames,
 };
 use tokio::{
@@ -23,71 +27,87 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Options,
     admission::{CONNECTIONS, Gate, TOPICS},
-    feed,
-    http::Gateway,
+    feed::{self, ApiClient},
+    http::{Gateway, admin::Readiness},
     hub::{Hub, MAX_SHARDS},
     shard::{Settings, Shards},
 };
 
-/// Streams leave one in this many of the process's sockets to polls and handshakes.
+/// Streams leave one in this many of the process's sockets to polls and handshakes, and more where it takes bids too.
 const SOCKETS_PER_SPARE: usize = 100;
+const SOCKETS_PER_SPARE_WITH_BIDS: usize = 10;
 
 /// The first watchers are held back this long at most, so that their `hello` need not say `live: false`.
 const FIRST_SOURCE_WAIT: Duration = Duration::from_secs(1);
 
-/// How long requests in flight may go on after the drain.
+/// How long a gateway's own requests may go on after the drain.
 const LAST_REQUESTS_WAIT: Duration = Duration::from_millis(500);
+
+/// A bid API that shares the gateway's process and port.
+pub struct LocalBidApi {
+    /// They get the requests that are not the gateway's, and the gateway repairs its prices from them.
+    pub routes: Router,
+    pub readiness: Readiness,
+}
 
 /// Listens where the options say, and serves until `stop` and the drain that follows it.
 pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<()> {
-    let listener = http::bind(options.listen, options.reuse_port)?;
+    let listener = options.listener.bind(options.listen, options.reuse_port)?;
     let admin = http::bind(options.admin_listen, false)?;
     serve(options, listener, admin, None, stop).await
 }
 
-/// Like [`run`], on listeners that are already bound. Requests for other routes go to `fallback`.
+/// Like [`run`], on listeners that are already bound.
 pub async fn serve(
     options: Options,
-    listener: TcpListener,
+    listener: Listener,
     admin: TcpListener,
-    fallback: Option<Router>,
+    bid_api: Option<LocalBidApi>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let settings = options.shard_settings()?;
-    serve_with(options, settings, listener, admin, fallback, stop).await
+    serve_with(options, settings, listener, admin, bid_api, stop).await
 }
 
 pub(crate) async fn serve_with(
     options: Options,
     settings: Settings,
-    listener: TcpListener,
+    listener: Listener,
     admin_listener: TcpListener,
-    fallback: Option<Router>,
+    bid_api: Option<LocalBidApi>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
+    let takes_bids = bid_api.is_some();
+    let (bid_routes, bid_readiness) = bid_api.map(|it| (it.routes, it.readiness)).unzip();
+    let api = match (&bid_routes, &options.api_url) {
+        (Some(routes), _) => Some(ApiClient::InProcess(routes.clone())),
+        (None, Some(url)) => Some(ApiClient::over_http(url, options.api_ca_file.as_deref())?),
+        (None, None) => None,
+    };
     let sockets = open_files::client_capacity();
-    let capacity = options.max_connections.min(sockets - sockets / SOCKETS_PER_SPARE);
+    let spare = sockets / if takes_bids { SOCKETS_PER_SPARE_WITH_BIDS } else { SOCKETS_PER_SPARE };
+    let capacity = options.max_connections.min(sockets - spare);
     let shard_count = tokio::runtime::Handle::current().metrics().num_workers().min(MAX_SHARDS);
     let topic_gate = Gate::new(TOPICS, options.max_topics, options.max_topics_per_address);
     let hub = Arc::new(Hub::new(RedisNames::new(&options.redis.redis_prefix), shard_count, topic_gate));
     let ended = CancellationToken::new();
     let _end_on_return = ended.clone().drop_guard();
-    feed::start(&hub, &options, &ended)?;
+    feed::start(&hub, &options, api, &ended)?;
     let (shards, mut shard_tasks) = Shards::start(&hub, shard_count, capacity, &settings)?;
     let gateway = Arc::new(Gateway {
         hub: hub.clone(),
         gate: Gate::new(CONNECTIONS, capacity, options.max_connections_per_address),
         shards,
         cors: options.cors,
-        trusted_proxies: options.trusted_proxy,
         draining: stop.clone(),
     });
     let (listen, admin_listen, open_files) =
         (listener.local_addr()?, admin_listener.local_addr()?, open_files::raise_limit());
-    tracing::info!(%listen, %admin_listen, capacity, open_files, shards = shard_count, "the gateway is listening");
+    let tls = listener.is_tls();
+    tracing::info!(%listen, tls, %admin_listen, capacity, open_files, shards = shard_count, "the gateway is listening");
 
     let has_been_live = Arc::new(AtomicBool::new(false));
-    let admin_routes = crate::http::admin::router(gateway.clone(), has_been_live.clone());
+    let admin_routes = crate::http::admin::router(gateway.clone(), has_been_live.clone(), bid_readiness);
     tokio::spawn(admin::serve(admin_listener, admin_routes, ended.clone()));
     let first_source = tokio::spawn(ended.clone().run_until_cancelled_owned(async move {
         hub.became_live().await;
@@ -97,7 +117,7 @@ pub(crate) async fn serve_with(
 
     // On a shared port the kernel would go on sending clients here. Otherwise polls are answered to the end.
     let stop_listening = if options.reuse_port { stop.child_token() } else { ended.child_token() };
-    let routes = crate::http::router(gateway.clone(), fallback);
+    let routes = crate::http::router(gateway.clone(), bid_routes);
     let requests = tokio::spawn(http::serve(listener, routes, stop_listening.clone()));
     tokio::select! {
         () = stop.cancelled() => {}
@@ -105,11 +125,14 @@ pub(crate) async fn serve_with(
         failed = shard_tasks.join_next() => bail!("a shard has failed: {failed:?}"),
     }
 
-    drain(&gateway, Duration::from_secs(options.drain_seconds.into())).await;
+    if options.drain_seconds > 0 {
+        drain(&gateway, Duration::from_secs(options.drain_seconds.into())).await;
+    }
     stop_listening.cancel();
+    // Bids in hand get all the time that the listener allows them.
+    _ = timeout(if takes_bids { Duration::MAX } else { LAST_REQUESTS_WAIT }, requests).await;
     gateway.shards.stop();
     shard_tasks.join_all().await;
-    _ = timeout(LAST_REQUESTS_WAIT, requests).await;
     Ok(())
 }
 

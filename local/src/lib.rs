@@ -2,6 +2,7 @@
 //!
 //! Each listens on loopback, the stores behind a password, and never outlives the process that started it.
 
+mod certificate;
 mod port;
 mod postgres;
 mod process;
@@ -11,6 +12,7 @@ mod secret;
 mod service;
 pub mod testing;
 
+pub use certificate::Certificate;
 pub use port::Port;
 pub use postgres::Postgres;
 pub use process::{Process, scratch_directory};

@@ -1,5 +1,6 @@
 //! Routes, and the shapes and status codes of their requests and answers.
 
+mod address_limit;
 mod body;
 mod extract;
 mod list;
@@ -12,7 +13,7 @@ mod routes;
 
 use std::sync::Arc;
 
-use axum::Router;
+use axum::{Router, middleware::from_fn_with_state};
 use outcry_shared::service::http::Problem;
 pub use rate_limit::RateLimit;
 pub use routes::bids::answer_bid;
@@ -22,10 +23,12 @@ use crate::app::App;
 pub fn router(app: Arc<App>) -> Router {
     let (routes, description) = routes::all().split_for_parts();
     let cors = app.options.cors.layer();
+    let limit = from_fn_with_state(address_limit::AddressLimit::new(&app), address_limit::check);
     routes
         .with_state(app)
         .merge(openapi::router(&description))
         .fallback(Problem::no_route)
         .method_not_allowed_fallback(Problem::wrong_method)
+        .layer(limit)
         .layer(cors)
 }

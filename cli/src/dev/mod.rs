@@ -15,7 +15,6 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use clap::Parser;
 use clap::builder::BoolishValueParser;
-use outcry_bid_api::BidApi;
 use outcry_loadtest::drive::Api;
 use outcry_local::{Postgres, Redis};
 use outcry_shared::service::http;
@@ -25,6 +24,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::data_dir::DataDir;
+use crate::serve::{self, Site};
 
 const ROUND: Duration = Duration::from_millis(800);
 
@@ -107,29 +107,19 @@ async fn serve(
         // A developer's webhook receiver is on this machine.
         "--allow-private-webhooks",
     ])?;
-    let mut gateway_options = outcry_gateway::Options::try_parse_from([
-        "gateway",
-        "--redis-url",
-        &redis_url,
-        "--api-url",
-        &url,
-        "--drain-seconds=0",
-    ])?;
+    let mut gateway_options =
+        outcry_gateway::Options::try_parse_from(["gateway", "--redis-url", &redis_url, "--drain-seconds=0"])?;
     (api_options.tokens, gateway_options.tokens) = (options.tokens.clone(), options.tokens.clone());
 
-    let bid_api = BidApi::start(&api_options, stop.clone()).await?;
+    let site = Site::start(serve::Options { gateway: gateway_options, bid_api: api_options }).await?;
     let stocked = CancellationToken::new();
     let demo_routes = routes::router(options.tokens.clone(), std::slice::from_ref(&admin_url), stocked.clone())?;
-    let rest = outcry_web::pages_router().merge(demo_routes).fallback_service(bid_api.router());
-    let gateway = outcry_gateway::serve(gateway_options, listener, admin, Some(rest), stop.clone());
+    let site = site.serve(listener.into(), admin, demo_routes, stop.clone());
 
     let parts = [("Metrics".to_owned(), format!("{admin_url}/metrics"))];
     let demo = run_demo(options, &mut backing, &url, &parts, stocked);
     let demo = async { stop.run_until_cancelled(demo).await.unwrap_or(Ok(())) };
-    let outcome = tokio::try_join!(gateway, demo);
-    stop.cancel();
-    bid_api.stopped().await;
-    outcome.map(drop)
+    tokio::try_join!(site, demo).map(drop)
 }
 
 /// `parts` are further lines for the banner.

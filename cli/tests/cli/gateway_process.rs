@@ -45,16 +45,29 @@ async fn at_the_limit_on_open_files_it_refuses_clearly_keeps_its_links_and_logs_
     eventually("it is live", async || is_live(true).await).await;
     assert!(gateway.stderr().contains(r#""capacity":297,"open_files":556"#), "{}", gateway.stderr());
 
+    let is_refusal = |answer: &str, cause| {
+        answer.starts_with("HTTP/1.1 503") && answer.contains("retry-after") && answer.contains(cause)
+    };
     let mut held = Vec::new();
-    for (path, total, cause) in [("/v1/sse", 297, "is full"), ("/v1/time", 300, "no free connection")] {
-        let refusal = fill(port, path, &mut held).await;
-        assert!(
-            refusal.starts_with("HTTP/1.1 503") && refusal.contains("retry-after") && refusal.contains(cause),
-            "{refusal}"
-        );
-        // The socket of the last refusal may not have closed yet.
-        assert!((total - 1..=total).contains(&held.len()), "{}", held.len());
+    let refusal = fill(port, "/v1/sse", &mut held).await;
+    assert!(is_refusal(&refusal, "is full") && held.len() == 297, "{} {refusal}", held.len());
+    // Three sockets are left, and a connection that has been answered gives its own up to a newcomer.
+    let mut idle = Vec::new();
+    for _ in 0..20 {
+        let (stream, answer) = ask(port, "/v1/time").await.unwrap();
+        assert!(answer.starts_with("HTTP/1.1 200"), "{answer}");
+        idle.push(stream);
     }
+    assert_eq!(idle[0].read(&mut [0]).await.unwrap(), 0);
+    // One that has only just come does not, but after a second of silence it does.
+    eventually("new connections hold every socket", async || {
+        for _ in 0..3 {
+            idle.push(TcpStream::connect(("127.0.0.1", port)).await.unwrap());
+        }
+        is_refusal(&ask(port, "/v1/time").await.unwrap().1, "no free connection")
+    })
+    .await;
+    eventually("they give way", async || ask(port, "/v1/time").await.unwrap().1.starts_with("HTTP/1.1 200")).await;
     redis.kill();
     eventually("it notices", async || is_live(false).await).await;
     redis.restart().await.unwrap();

@@ -6,15 +6,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use futures::FutureExt;
-use outcry_shared::{service::http, wire::Kind};
+use outcry_shared::wire::Kind;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::{task::spawn_blocking, time::sleep_until};
-use url::Url;
 
 use super::{
+    ApiClient,
     api_plan::{self, Candidate, Freshness},
     sources::Sources,
 };
@@ -25,13 +25,11 @@ const IDS_PER_REQUEST: usize = 200;
 const MAX_ID_LIST_BYTES: usize = 7_000;
 
 const ROUND: Duration = Duration::from_secs(1);
-const DEADLINE: Duration = Duration::from_secs(2);
 
 pub struct Reader {
     hub: Arc<Hub>,
     sources: Arc<Sources>,
-    client: reqwest::Client,
-    base: String,
+    client: ApiClient,
     requests_per_second: u32,
     next_request: Instant,
     next_round: Instant,
@@ -44,13 +42,11 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(hub: Arc<Hub>, sources: Arc<Sources>, url: &Url, requests_per_second: u32) -> anyhow::Result<Self> {
-        ensure!(matches!(url.scheme(), "http" | "https"), "--api-url must start with http:// or https://");
-        Ok(Self {
+    pub fn new(hub: Arc<Hub>, sources: Arc<Sources>, client: ApiClient, requests_per_second: u32) -> Self {
+        Self {
             hub,
             sources,
-            client: http::client().no_proxy().timeout(DEADLINE).build()?,
-            base: url.as_str().trim_end_matches('/').to_owned(),
+            client,
             requests_per_second,
             next_request: Instant::now(),
             next_round: Instant::now(),
@@ -58,7 +54,7 @@ impl Reader {
             round: VecDeque::new(),
             oldest_read: None,
             answers: None,
-        })
+        }
     }
 
     pub async fn run(mut self) {
@@ -140,10 +136,7 @@ impl Reader {
     async fn get(&mut self, path: &str) -> anyhow::Result<bytes::Bytes> {
         sleep_until(self.next_request.into()).await;
         self.next_request = Instant::now() + Duration::from_secs(1) / self.requests_per_second;
-        let response = self.client.get(format!("{}/v1/{path}", self.base)).send().await;
-        let response = response.map_err(reqwest::Error::without_url)?;
-        ensure!(response.status().is_success(), "it answered {}", response.status());
-        Ok(response.bytes().await.map_err(reqwest::Error::without_url)?)
+        self.client.get(&format!("/v1/{path}")).await
     }
 
     fn merge(&self, body: &[u8]) -> anyhow::Result<()> {

@@ -14,15 +14,18 @@ use serde_json::{Value, json};
 
 use super::Gateway;
 
+/// Gives the reason why a server should get no traffic, if there is one.
+pub type Readiness = Arc<dyn Fn() -> Result<(), &'static str> + Send + Sync>;
+
 const MOST_WATCHED: usize = 20;
 
-pub fn router(gateway: Arc<Gateway>, has_been_live: Arc<AtomicBool>) -> Router {
+pub fn router(gateway: Arc<Gateway>, has_been_live: Arc<AtomicBool>, bid_api: Option<Readiness>) -> Router {
     let draining = gateway.draining.clone();
     // A gateway that loses its sources stays ready: all would at once, and it still has the last prices to give.
     let readiness = move || match (draining.is_cancelled(), has_been_live.load(Ordering::Relaxed)) {
         (true, _) => Err("draining"),
         (false, false) => Err("neither Redis nor the bid API has answered yet"),
-        (false, true) => Ok(()),
+        (false, true) => bid_api.as_ref().map_or(Ok(()), |readiness| readiness()),
     };
     let hub = gateway.hub.clone();
     let refresh_gauges = move |request| {

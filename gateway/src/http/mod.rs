@@ -8,15 +8,14 @@ mod streams;
 use std::{net::IpAddr, sync::Arc};
 
 use axum::{Json, Router, extract::Request, http::header, response::IntoResponse, routing::get};
-use ipnet::IpNet;
 use outcry_shared::{
-    service::http::{CorsOptions, Peer, Problem},
+    service::http::{ClientAddress, CorsOptions, Problem},
     wire::Timestamp,
 };
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    admission::{self, Gate, Refusal},
+    admission::{Gate, Refusal},
     hub::{Hub, Lease},
     shard::Shards,
 };
@@ -27,21 +26,19 @@ pub struct Gateway {
     pub gate: Arc<Gate>,
     pub shards: Shards,
     pub cors: CorsOptions,
-    pub trusted_proxies: Vec<IpNet>,
     pub draining: CancellationToken,
 }
 
 impl Gateway {
-    fn client(&self, request: &Request) -> IpAddr {
-        let Peer(peer) = *request.extensions().get().expect("the server names the peer of every request");
-        admission::client_address(peer, request.headers(), &self.trusted_proxies)
-    }
-
     /// Follows the items that the request's query names.
     fn lease(&self, request: &Request) -> Result<Vec<Lease>, Problem> {
-        let client = self.client(request);
+        let client = client(request);
         query::items(request.uri())?.into_iter().map(|item| Ok(self.hub.lease_item(item, client)?)).collect()
     }
+}
+
+fn client(request: &Request) -> IpAddr {
+    request.extensions().get::<ClientAddress>().expect("the server names the client of every request").0
 }
 
 impl From<Refusal> for Problem {

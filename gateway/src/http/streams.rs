@@ -70,7 +70,7 @@ fn hand_over(
         stats::refusal("draining");
         return Err(Problem::overloaded("this gateway is stopping", 1));
     }
-    let seat = gateway.gate.admit(gateway.client(request))?;
+    let seat = gateway.gate.admit(super::client(request))?;
     let topics = gateway.lease(request)?;
     let token = tokens::bearer(request.headers()).map(str::to_owned);
     let adopt = move |socket| gateway.shards.adopt(Arrival { socket, transport, seat, topics, token });

@@ -2,6 +2,7 @@
 
 use std::net::Shutdown;
 
+use outcry_shared::service::tls::Ended;
 use tokio_tungstenite::tungstenite::protocol::{
     CloseFrame,
     frame::{Frame, coding::CloseCode},
@@ -25,6 +26,8 @@ pub enum Ending {
     Gone,
     /// The client sent a close frame. This is the answer.
     Goodbye(Vec<u8>),
+    /// The client has ended the TLS connection, or broken its rules. TLS has its own answer.
+    Tls(Ended),
     Stalled,
     TooSlow,
     BadFrame,
@@ -37,9 +40,9 @@ pub enum Ending {
 impl Ending {
     pub fn label(&self) -> &'static str {
         match self {
-            Self::Gone | Self::Goodbye(_) => "client",
+            Self::Tls(Ended::Violation(_)) | Self::BadFrame | Self::BadText => "protocol",
+            Self::Gone | Self::Goodbye(_) | Self::Tls(_) => "client",
             Self::Stalled | Self::TooSlow => "slow",
-            Self::BadFrame | Self::BadText => "protocol",
             Self::TooBig => "message_size",
             Self::TooFast => "message_rate",
             Self::Shutdown => "shutdown",
@@ -49,6 +52,7 @@ impl Ending {
     fn into_frame(self) -> Vec<u8> {
         let (code, reason) = match self {
             Self::Goodbye(frame) => return frame,
+            Self::Tls(_) => return Vec::new(),
             Self::Gone | Self::Shutdown => (CloseCode::Away, "the gateway is stopping".to_owned()),
             Self::Stalled | Self::TooSlow => (CloseCode::Again, "messages were not read fast enough".to_owned()),
             Self::BadFrame => (CloseCode::Protocol, "a frame broke the WebSocket protocol".to_owned()),
@@ -81,10 +85,12 @@ impl Closing {
         if matches!(ending, Ending::Gone | Ending::Stalled) {
             return;
         }
-        let client_may_be_sending = !matches!(ending, Ending::Goodbye(_) | Ending::Shutdown);
+        let client_may_be_sending =
+            !matches!(ending, Ending::Goodbye(_) | Ending::Tls(Ended::Closed) | Ending::Shutdown);
         if socket.transport == Transport::WebSocket {
             socket.queue(&ending.into_frame());
         }
+        socket.compose_last();
         if finish_writing(&mut socket) && (client_may_be_sending || socket.has_unsent()) {
             self.lingering.push((socket, now + LINGER_MS));
         }

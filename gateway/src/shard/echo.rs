@@ -1,4 +1,4 @@
-//! An echo on the gateway's own handshake and socket code, for the Autobahn suite. It exists only in tests.
+//! An echo on the gateway's own TLS, handshake and socket code, for the Autobahn suite. It exists only in tests.
 
 use std::process::Command;
 
@@ -26,12 +26,14 @@ impl Shard {
 #[ignore = "needs Autobahn's wstest on PATH: run gateway/checks/autobahn"]
 async fn autobahn_passes() {
     let redis = outcry_local::testing::redis().await;
-    let options = Options::parse_from(["gateway", "--redis-url", &redis.url()]);
+    let certificate = outcry_local::Certificate::new().unwrap();
+    let [chain, key] = certificate.flags();
+    let options = Options::parse_from(["gateway", "--redis-url", &redis.url(), &chain, &key]);
     let settings = Settings { echo: true, max_message_bytes: 128 * 1024, ..options.shard_settings().unwrap() };
-    let bind = || outcry_shared::service::http::bind(([127, 0, 0, 1], 0).into(), false).unwrap();
-    let listener = bind();
-    let url = format!("ws://{}/v1/ws", listener.local_addr().unwrap());
-    tokio::spawn(server::serve_with(options, settings, listener, bind(), None, CancellationToken::new()));
+    let admin = outcry_shared::service::http::bind(([127, 0, 0, 1], 0).into(), false).unwrap();
+    let listener = options.listener.bind(([127, 0, 0, 1], 0).into(), false).unwrap();
+    let url = format!("wss://{}/v1/ws", listener.local_addr().unwrap());
+    tokio::spawn(server::serve_with(options, settings, listener, admin, None, CancellationToken::new()));
 
     let folder = tempfile::tempdir().unwrap();
     // 9 is about throughput with messages far past the gateway's limit; 12 and 13 are about compression.

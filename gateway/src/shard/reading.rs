@@ -12,6 +12,9 @@ const READS_PER_PASS: usize = 64;
 /// Each id may cost a Redis subscription, so this many in a `subscribe` count as one more frame.
 const IDS_PER_FRAME_CHARGED: usize = 25;
 
+/// Each TLS record is decrypted apart, so this many in one read count as one more frame.
+const RECORDS_PER_FRAME_CHARGED: usize = 16;
+
 /// serde quotes an unknown `type` whole.
 const MAX_DETAIL_CHARS: usize = 300;
 
@@ -25,13 +28,28 @@ impl Shard {
             match socket.receive(&mut buffer) {
                 Ok(Some(bytes)) => {
                     self.readable.push_back(id);
-                    self.handle_bytes(id, bytes);
+                    self.handle_wire(id, bytes);
                 }
                 Ok(None) => socket.readable = false,
                 Err(_) => self.close(id, Ending::Gone),
             }
         }
         self.read_buffer = buffer;
+    }
+
+    fn handle_wire(&mut self, id: ConnectionId, wire: &[u8]) {
+        let Some(session) = self.sockets[id].tls() else { return self.handle_bytes(id, wire) };
+        let mut bytes = Vec::new();
+        let records = session.open(wire, &mut bytes);
+        if !bytes.is_empty() {
+            self.handle_bytes(id, &bytes);
+        }
+        if self.sockets.get_mut(id).is_some()
+            && let Err(ending) =
+                records.map_err(Ending::Tls).and_then(|records| self.charge(id, records / RECORDS_PER_FRAME_CHARGED))
+        {
+            self.close(id, ending);
+        }
     }
 
     pub(super) fn handle_bytes(&mut self, id: ConnectionId, bytes: &[u8]) {

@@ -1,4 +1,4 @@
-//! One watcher's socket, and the bytes that it holds while a read or a write is unfinished.
+//! One watcher's socket, its TLS keys, and the bytes that it holds while a read or a write is unfinished.
 
 use std::{
     io::{self, ErrorKind, Read, Write},
@@ -6,7 +6,7 @@ use std::{
     ops::{Index, IndexMut},
 };
 
-use outcry_shared::service::open_files::SocketPermit;
+use outcry_shared::service::{open_files::SocketPermit, tls::Session};
 
 use super::{allowance::Allowance, inbound::Inbound};
 use crate::{admission::Seat, flow::ConnectionId, frames::Transport};
@@ -20,58 +20,105 @@ pub struct Socket {
     pub allowance: Allowance,
     /// Whether it is in the shard's list of sockets to read.
     pub readable: bool,
-    pub unfinished: Option<Box<Unfinished>>,
+    pub extra: Option<Box<Extra>>,
     pub seat: Seat,
     pub _permit: SocketPermit,
 }
 
+/// What an idle socket without TLS does not pay for.
 #[derive(Default)]
-pub struct Unfinished {
+pub struct Extra {
+    tls: Option<Session>,
+    /// Bytes that are ready for the wire, and so already encrypted. They go first.
     unsent: Vec<u8>,
-    notice_bytes: usize,
+    /// Messages that go before any more prices.
+    queued: Vec<u8>,
     inbound: Inbound,
+}
+
+impl Extra {
+    pub fn new(tls: Option<Session>, unsent: Vec<u8>) -> Box<Self> {
+        Box::new(Self { tls, unsent, ..Self::default() })
+    }
 }
 
 /// The reader has let too much pile up.
 pub struct TooSlow;
 
 impl Socket {
-    /// Adds to what goes out before any more prices.
-    pub fn queue(&mut self, bytes: &[u8]) {
-        self.unfinished.get_or_insert_default().unsent.extend_from_slice(bytes);
+    pub fn tls(&mut self) -> Option<&mut Session> {
+        self.extra.as_mut()?.tls.as_mut()
     }
 
-    pub fn queue_notice(&mut self, bytes: &[u8]) -> Result<(), TooSlow> {
-        let unfinished = self.unfinished.get_or_insert_default();
-        if unfinished.notice_bytes > MAX_NOTICE_BYTES {
+    /// Adds a message to what goes out before any more prices.
+    pub fn queue(&mut self, message: &[u8]) {
+        self.extra.get_or_insert_default().queued.extend_from_slice(message);
+    }
+
+    pub fn queue_notice(&mut self, message: &[u8]) -> Result<(), TooSlow> {
+        if self.extra.as_ref().is_some_and(|extra| extra.queued.len() > MAX_NOTICE_BYTES) {
             return Err(TooSlow);
         }
-        unfinished.notice_bytes += bytes.len();
-        self.queue(bytes);
+        self.queue(message);
         Ok(())
     }
 
-    pub fn take_unsent(&mut self) -> Vec<u8> {
-        let Some(unfinished) = &mut self.unfinished else { return Vec::new() };
-        unfinished.notice_bytes = 0;
-        let unsent = std::mem::take(&mut unfinished.unsent);
+    /// Keeps the end of a write that the kernel would not take.
+    pub fn keep_unsent(&mut self, wire: &[u8]) {
+        self.extra.get_or_insert_default().unsent.extend_from_slice(wire);
+    }
+
+    /// Appends a whole write to `wire`: all that was waiting, and then whatever `add_messages` appends to the buffer
+    /// that it is given. `scratch` is for messages that must be encrypted on the way.
+    pub fn compose(&mut self, wire: &mut Vec<u8>, scratch: &mut Vec<u8>, add_messages: impl FnOnce(&mut Vec<u8>)) {
+        let Some(extra) = &mut self.extra else { return add_messages(wire) };
+        wire.extend_from_slice(&std::mem::take(&mut extra.unsent));
+        scratch.clear();
+        let messages = if extra.tls.is_some() { &mut *scratch } else { &mut *wire };
+        messages.extend_from_slice(&std::mem::take(&mut extra.queued));
+        add_messages(messages);
+        if let Some(session) = &mut extra.tls
+            && session.seal(scratch, wire).is_err()
+        {
+            // The shard then reads the end of the stream, and closes it like any other.
+            _ = self.stream.shutdown(std::net::Shutdown::Read);
+        }
         self.tidy();
-        unsent
+    }
+
+    /// Makes the queued messages, and the end of the TLS connection, the last bytes to be sent.
+    pub fn compose_last(&mut self) {
+        let mut wire = Vec::new();
+        self.compose(&mut wire, &mut Vec::new(), |_| ());
+        if let Some(session) = self.tls() {
+            session.close(&mut wire);
+        }
+        self.keep_unsent(&wire);
     }
 
     pub fn has_unsent(&self) -> bool {
-        self.unfinished.as_ref().is_some_and(|unfinished| !unfinished.unsent.is_empty())
+        self.extra.as_ref().is_some_and(|extra| !extra.unsent.is_empty() || !extra.queued.is_empty())
     }
 
-    /// Sends what it can of the unsent bytes, and gives their number.
+    /// Sends what it can of all that is waiting, and gives the number of bytes.
     pub fn flush(&mut self) -> io::Result<usize> {
-        let Some(unfinished) = self.unfinished.as_mut().filter(|it| !it.unsent.is_empty()) else { return Ok(0) };
-        let sent = send(&self.stream, &unfinished.unsent)?;
-        unfinished.unsent.drain(..sent);
-        if unfinished.unsent.is_empty() {
-            self.take_unsent();
+        let mut total = 0;
+        while let Some(extra) = &mut self.extra {
+            let sent = send(&self.stream, &extra.unsent)?;
+            extra.unsent.drain(..sent);
+            total += sent;
+            // Queued messages stay where they are counted until everything before them has gone.
+            if !extra.unsent.is_empty() {
+                break;
+            }
+            let mut wire = Vec::new();
+            self.compose(&mut wire, &mut Vec::new(), |_| ());
+            if wire.is_empty() {
+                break;
+            }
+            self.keep_unsent(&wire);
         }
-        Ok(sent)
+        Ok(total)
     }
 
     /// `None` if nothing has come. The end of the stream is an error.
@@ -85,19 +132,20 @@ impl Socket {
     }
 
     pub fn take_inbound(&mut self) -> Inbound {
-        let inbound = self.unfinished.as_mut().map(|it| std::mem::take(&mut it.inbound)).unwrap_or_default();
+        let inbound = self.extra.as_mut().map(|it| std::mem::take(&mut it.inbound)).unwrap_or_default();
         self.tidy();
         inbound
     }
 
     pub fn keep_inbound(&mut self, inbound: Inbound) {
         if !inbound.is_idle() {
-            self.unfinished.get_or_insert_default().inbound = inbound;
+            self.extra.get_or_insert_default().inbound = inbound;
         }
     }
 
     fn tidy(&mut self) {
-        self.unfinished.take_if(|unfinished| unfinished.unsent.is_empty() && unfinished.inbound.is_idle());
+        self.extra
+            .take_if(|it| it.tls.is_none() && it.unsent.is_empty() && it.queued.is_empty() && it.inbound.is_idle());
     }
 }
 

@@ -20,7 +20,7 @@ use super::{
     identities::{Identities, Told},
     linux,
     poller::{Poller, Readiness},
-    socket::{Socket, Sockets},
+    socket::{Extra, Socket, Sockets},
     writing::Slice,
 };
 use crate::{
@@ -152,15 +152,15 @@ impl Shard {
     }
 
     fn adopt(&mut self, arrival: Arrival) {
-        let Arrival { socket: BareSocket { stream, head, unread, permit }, transport, seat, topics, token } = arrival;
+        let Arrival { socket, transport, seat, topics, token } = arrival;
+        let BareSocket { stream, tls, unsent, head, unread, permit } = socket;
         let now = self.now();
         let id = self.flow.open(now);
         linux::tune(&stream, Duration::from_millis(self.settings.timing.stall_ms.into()));
         let registered = self.poller.add(&stream, id);
 
-        let allowance = Allowance::new(now);
-        let mut socket =
-            Socket { stream, transport, allowance, readable: false, unfinished: None, seat, _permit: permit };
+        let (allowance, extra) = (Allowance::new(now), Some(Extra::new(tls, unsent)));
+        let mut socket = Socket { stream, transport, allowance, readable: false, extra, seat, _permit: permit };
         socket.queue(&head);
         self.greet(&mut socket);
         self.sockets.insert(id, socket);

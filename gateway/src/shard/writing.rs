@@ -8,6 +8,7 @@ use super::{closing::Ending, socket, worker::Shard};
 use crate::{
     flow::{Carried, ConnectionId, Due, Millis, Write},
     frames::Frames,
+    hub::Newest,
 };
 
 /// A slice ends at whichever comes first. Then new states are taken in, and urgent ones go ahead.
@@ -18,6 +19,7 @@ const BYTES_PER_SLICE: usize = 256 * 1024;
 #[derive(Default)]
 pub struct Slice {
     bytes: Vec<u8>,
+    scratch: Vec<u8>,
     writes: Vec<(ConnectionId, Range<usize>)>,
     carried: Vec<Carried>,
 }
@@ -28,6 +30,19 @@ struct Tally {
     versions_skipped: u64,
     oldest_price: Option<Instant>,
     oldest_extension: Option<Instant>,
+}
+
+impl Tally {
+    fn add(&mut self, carried: Carried, newest: &Newest) {
+        if let Carried::Change { urgent, versions_skipped, .. } = carried {
+            self.versions_skipped += versions_skipped;
+            let (oldest, arrived) = match urgent {
+                true => (&mut self.oldest_extension, newest.urgent_arrived),
+                false => (&mut self.oldest_price, newest.arrived),
+            };
+            *oldest = Some(oldest.map_or(arrived, |oldest| oldest.min(arrived)));
+        }
+    }
 }
 
 impl Shard {
@@ -51,38 +66,34 @@ impl Shard {
         slice.writes.clear();
         slice.bytes.clear();
         slice.bytes.shrink_to(2 * BYTES_PER_SLICE);
+        slice.scratch.clear();
+        slice.scratch.shrink_to(BYTES_PER_SLICE);
         self.slice = slice;
         more
     }
 
     fn compose(&mut self, write: Write, slice: &mut Slice, tally: &mut Tally, heartbeat: &mut Option<Frames>) {
-        let socket = &mut self.sockets[write.connection];
-        let start = slice.bytes.len();
-        slice.bytes.extend_from_slice(&socket.take_unsent());
-        for carried in &slice.carried {
-            let newest = self.following.newest(carried.topic());
-            slice.bytes.extend_from_slice(newest.frames.on(socket.transport));
-            if let Carried::Change { urgent, versions_skipped, .. } = *carried {
-                tally.versions_skipped += versions_skipped;
-                let (oldest, arrived) = match urgent {
-                    true => (&mut tally.oldest_extension, newest.urgent_arrived),
-                    false => (&mut tally.oldest_price, newest.arrived),
-                };
-                *oldest = Some(oldest.map_or(arrived, |oldest| oldest.min(arrived)));
+        let Slice { bytes, scratch, writes, carried } = slice;
+        let (socket, start) = (&mut self.sockets[write.connection], bytes.len());
+        let transport = socket.transport;
+        socket.compose(bytes, scratch, |messages| {
+            for carried in carried.iter() {
+                let newest = self.following.newest(carried.topic());
+                messages.extend_from_slice(newest.frames.on(transport));
+                tally.add(*carried, newest);
             }
-        }
-        // After the states, so that `live` vouches for what the client already holds.
-        if write.heartbeat {
-            let notice = || Notice::Heartbeat { server_time: Timestamp::now(), live: self.flow.is_live() };
-            slice
-                .bytes
-                .extend_from_slice(heartbeat.get_or_insert_with(|| Frames::notice(&notice())).on(socket.transport));
-        }
-        if let Some(until) = self.drain_until.filter(|_| write.reconnect) {
-            let after_ms = rand::random_range(0..=until.saturating_duration_since(Instant::now()).as_millis() as u64);
-            slice.bytes.extend_from_slice(Frames::notice(&Notice::Reconnect { after_ms }).on(socket.transport));
-        }
-        slice.writes.push((write.connection, start..slice.bytes.len()));
+            // After the states, so that `live` vouches for what the client already holds.
+            if write.heartbeat {
+                let notice = || Notice::Heartbeat { server_time: Timestamp::now(), live: self.flow.is_live() };
+                messages.extend_from_slice(heartbeat.get_or_insert_with(|| Frames::notice(&notice())).on(transport));
+            }
+            if let Some(until) = self.drain_until.filter(|_| write.reconnect) {
+                let left_ms = until.saturating_duration_since(Instant::now()).as_millis() as u64;
+                let notice = Notice::Reconnect { after_ms: rand::random_range(0..=left_ms) };
+                messages.extend_from_slice(Frames::notice(&notice).on(transport));
+            }
+        });
+        writes.push((write.connection, start..bytes.len()));
     }
 
     fn send(&mut self, slice: &Slice, now: Millis) {
@@ -101,7 +112,7 @@ impl Shard {
             match socket::send(&self.sockets[*id].stream, bytes) {
                 Ok(sent) if sent == bytes.len() => {}
                 Ok(sent) => {
-                    self.sockets[*id].queue(&bytes[sent..]);
+                    self.sockets[*id].keep_unsent(&bytes[sent..]);
                     self.flow.handle_blocked(*id, now);
                     self.hub.stats.slow_readers.increment(1);
                 }

@@ -5,4 +5,5 @@ pub mod http;
 pub mod open_files;
 pub mod redis;
 pub mod shutdown;
+pub mod tls;
 pub mod tokens;

@@ -44,6 +44,12 @@ impl SocketPermit {
         FREE.try_acquire().ok()?.forget();
         Some(Self(()))
     }
+
+    /// Waits until another socket has closed.
+    pub async fn freed() -> Self {
+        FREE.acquire().await.expect("the semaphore is never closed").forget();
+        Self(())
+    }
 }
 
 impl Drop for SocketPermit {

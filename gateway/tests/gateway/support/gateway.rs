@@ -38,7 +38,8 @@ impl Gateway {
         let free: SocketAddr = ([127, 0, 0, 1], 0).into();
         let options = Options::parse_from([&["gateway", "--redis-url", redis_url], flags].concat());
         let address = if flags.contains(&"--listen") { options.listen } else { free };
-        let (listener, admin) = (http::bind(address, options.reuse_port).unwrap(), http::bind(free, false).unwrap());
+        let listener = options.listener.bind(address, options.reuse_port).unwrap();
+        let admin = http::bind(free, false).unwrap();
         let stop = CancellationToken::new();
         Self {
             address: listener.local_addr().unwrap(),

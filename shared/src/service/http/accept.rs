@@ -1,25 +1,22 @@
-//! Listening and accepting, within the process's budget of open files.
+//! Accepting connections, within the process's budget of open files.
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use anyhow::Context;
 use axum::Router;
 use futures::FutureExt;
 use tokio::{
-    net::{TcpListener, TcpSocket, TcpStream},
+    net::{TcpListener, TcpStream},
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    Problem,
-    connection::{self, Descriptor},
+    Listener,
+    connection::{self, Descriptor, IDLE, Server},
+    opening::Opening,
 };
 use crate::service::open_files::SocketPermit;
-
-/// The kernel lowers this to its own ceiling, `net.core.somaxconn` on Linux.
-const BACKLOG: u32 = 65_535;
 
 /// About as much work as a gateway's slice of writes, so that a storm of joins gets half of a full core.
 const ACCEPTS_PER_TURN: usize = 8;
@@ -30,47 +27,35 @@ const RESERVED_SOCKETS: usize = 32;
 /// How long a refused client may take to send its request. Closing on unread bytes would reset the 503 away.
 const REFUSAL_DEADLINE: Duration = Duration::from_millis(500);
 
+/// An evicted connection closes as soon as its task next runs.
+const EVICTION_DEADLINE: Duration = Duration::from_millis(500);
+
 /// How long requests in flight may go on after the stop.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// With `reuse_port`, several processes may listen on one address and the kernel shares clients between them.
-pub fn bind(address: SocketAddr, reuse_port: bool) -> anyhow::Result<TcpListener> {
-    let listen = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
-        socket.set_reuseport(reuse_port)?;
-        socket.bind(address)?;
-        socket.listen(BACKLOG)
-    };
-    listen().with_context(|| format!("cannot listen on {address}"))
-}
-
-/// Serves `router` until `stop`, then finishes the requests in flight. Handlers can extract the [`super::Peer`].
-pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToken) {
-    let reserved = Arc::new(Semaphore::new(RESERVED_SOCKETS));
-    let refusal = Router::new().fallback(async || {
-        metrics::counter!("outcry_refusals_total", "reason" => "open_files").increment(1);
-        ([("access-control-allow-origin", "*")], Problem::overloaded("this server has no free connection", 5))
-    });
-    let start = async |stream, peer, tasks: &TaskTracker| match SocketPermit::take() {
+/// Serves `router` until `stop`, then finishes the requests in flight. Requests have a [`super::ClientAddress`].
+pub async fn serve(listener: impl Into<Listener>, router: Router, stop: CancellationToken) {
+    let Listener { tcp: listener, opening } = listener.into();
+    let (server, reserved) = (Server::new(opening, router, stop.clone()), Arc::new(Semaphore::new(RESERVED_SOCKETS)));
+    let start = async |(stream, peer): (_, SocketAddr), tasks: &TaskTracker| match free_socket().await {
         Some(permit) => {
-            tasks.spawn(connection::serve(stream, peer, Descriptor::Client(permit), router.clone(), stop.clone()));
+            tasks.spawn(connection::serve(stream, peer.ip(), Descriptor::Client(permit), server.clone()));
         }
         None => {
             let descriptor = Descriptor::Refused { _permit: reserve(&reserved).await };
-            let refuse = connection::serve(stream, peer, descriptor, refusal.clone(), stop.clone());
-            tasks.spawn(timeout(REFUSAL_DEADLINE, refuse));
+            tasks.spawn(timeout(REFUSAL_DEADLINE, connection::serve(stream, peer.ip(), descriptor, server.clone())));
         }
     };
     let tasks = TaskTracker::new();
-    while let Some((stream, peer)) = stop.run_until_cancelled(accept(&listener)).await {
-        start(stream, peer, &tasks).await;
+    while let Some(accepted) = stop.run_until_cancelled(accept(&listener)).await {
+        start(accepted, &tasks).await;
         for _ in 1..ACCEPTS_PER_TURN {
-            let Some((stream, peer)) = accept(&listener).now_or_never() else { break };
-            start(stream, peer, &tasks).await;
+            let Some(accepted) = accept(&listener).now_or_never() else { break };
+            start(accepted, &tasks).await;
         }
-        // Letting these handshakes finish before more begin keeps a storm from piling up their buffers.
+        // The rest of a storm waits in the kernel's queue, where it has no buffers and its deadline has not begun.
         tokio::task::yield_now().await;
+        server.opening.caught_up().await;
     }
     drop(listener);
     tasks.close();
@@ -78,10 +63,22 @@ pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToke
 }
 
 pub(in crate::service) async fn serve_reserved(listener: TcpListener, router: Router, stop: CancellationToken) {
+    let server = Server::new(Opening::default(), router, stop.clone());
     let reserved = Arc::new(Semaphore::new(RESERVED_SOCKETS));
     let next = async || (Descriptor::Admin { _permit: reserve(&reserved).await }, accept(&listener).await);
     while let Some((descriptor, (stream, peer))) = stop.run_until_cancelled(next()).await {
-        tokio::spawn(connection::serve(stream, peer, descriptor, router.clone(), stop.clone()));
+        tokio::spawn(connection::serve(stream, peer.ip(), descriptor, server.clone()));
+    }
+}
+
+/// When none is free, the connection that has been idle the longest gives up its own.
+async fn free_socket() -> Option<SocketPermit> {
+    match SocketPermit::take() {
+        None if IDLE.evict(Instant::now()) => {
+            metrics::counter!("outcry_idle_connections_evicted_total").increment(1);
+            timeout(EVICTION_DEADLINE, SocketPermit::freed()).await.ok()
+        }
+        permit => permit,
     }
 }
 

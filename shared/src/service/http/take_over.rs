@@ -5,13 +5,17 @@ use std::{io::Write, net::TcpStream, sync::Arc};
 use axum::response::Response;
 use parking_lot::Mutex;
 
-use crate::service::open_files::SocketPermit;
+use super::stream::Stream;
+use crate::service::{open_files::SocketPermit, tls::Session};
 
 type Receiver = Box<dyn FnOnce(BareSocket) + Send>;
 
 /// A non-blocking socket that hyper and the runtime have let go of.
 pub struct BareSocket {
     pub stream: TcpStream,
+    pub tls: Option<Session>,
+    /// Records that must be sent, as they are, before anything else.
+    pub unsent: Vec<u8>,
     /// The response's status line and headers, not yet sent.
     pub head: Vec<u8>,
     /// What the client sent after its request.
@@ -50,7 +54,12 @@ impl Claim {
         Some(Self { receiver, head })
     }
 
-    pub(super) fn settle(self, stream: TcpStream, unread: &[u8], permit: SocketPermit) {
-        (self.receiver)(BareSocket { stream, head: self.head, unread: unread.to_vec(), permit });
+    /// `unparsed` is what hyper had read past the request.
+    pub(super) fn settle(self, stream: Stream, unparsed: &[u8], permit: SocketPermit) {
+        let Stream { tcp, tls, unread, unsent, .. } = stream;
+        if let Ok(stream) = tcp.into_std() {
+            let unread = [unparsed, &unread].concat();
+            (self.receiver)(BareSocket { stream, tls, unsent, head: self.head, unread, permit });
+        }
     }
 }
