@@ -8,6 +8,7 @@ const ends = new Map();
 const server = Bun.serve({
   hostname: "127.0.0.1",
   port: Number(process.env.PORT),
+  tls: { cert: Bun.file("certificate.pem"), key: Bun.file("key.pem"), lowMemoryMode: true },
   fetch(request, server) {
     const [, role, ids] = new URL(request.url).pathname.split("/");
     if (!server.upgrade(request, { data: { role, ids } })) return new Response(null, { status: 426 });

@@ -45,7 +45,8 @@ pub async fn compare(outcry: &Path, repeats: u32, seconds: f64) -> anyhow::Resul
     ] {
         for repeat in 1..=repeats {
             eprintln!("bids: {column}, run {repeat}");
-            let anywhere = StackOptions { gateways: None, gateway_cores: Vec::new(), backend_cores: Vec::new() };
+            let anywhere =
+                StackOptions { gateways: None, gateway_cores: Vec::new(), backend_cores: Vec::new(), no_tls: true };
             let stack = Stack::start(outcry, &anywhere, Needs { gateways: 0, provider: None }).await?;
             let rates = bid_through_http(&stack, lots, bidders, seconds).await?;
             table.add("Outcry, through HTTP: decided", column, rates.decided);

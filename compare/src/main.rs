@@ -92,7 +92,9 @@ async fn hold(contest: &Contest, options: &Options, outcry: &std::path::Path) ->
     for repeat in 1..=options.repeats {
         for &contender in contest.contenders.iter().filter(|it| options.only.is_empty() || options.only.contains(it)) {
             eprintln!("{}: {}, run {repeat}", contest.name, contender.name());
-            let measured = push::run(contender, contest.workload, options.seconds, outcry).await?;
+            let Some(measured) = push::run(contender, contest.workload, options.seconds, outcry).await? else {
+                continue;
+            };
             for column in contest.columns {
                 (column.read)(&measured).into_iter().for_each(|value| table.add(contender.name(), column.name, value));
             }
@@ -104,7 +106,9 @@ async fn hold(contest: &Contest, options: &Options, outcry: &std::path::Path) ->
 fn draw(tables: &BTreeMap<&str, Table>) -> anyhow::Result<String> {
     let panel = |workload, column, title, note| {
         let mut bars = tables.get(workload).context("the chart needs `hot` and `write`")?.medians(column);
-        bars.retain(|(name, _)| ![Contender::OutcrySend.name(), Contender::Bare.name()].contains(name));
+        bars.retain(|(name, _)| {
+            ![Contender::OutcrySend, Contender::OutcryPlain, Contender::Bare].map(Contender::name).contains(name)
+        });
         anyhow::Ok(Panel { title, note, bars })
     };
     Ok(chart::draw(&[

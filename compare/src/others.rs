@@ -165,7 +165,7 @@ async fn behind_tls(bench: &mut Bench<'_>, fleet: &Fleet, api: &Api, bid_api: So
         url: format!("https://{}", fleet.proxy.tls_address()).parse()?,
         ca_file: Some(fleet.proxy.certificate()),
         joins_per_second: 100_000.0,
-        ..crowd_plan(Dialect::outcry(), fleet.proxy.tls_address(), group)?
+        ..crowd_plan(Dialect::outcry(), fleet.proxy.tls_address(), group, None)?
     };
     let crowd = Crowd::start(&plan, &Workers::Threads(1))?;
     bench

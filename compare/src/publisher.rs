@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use futures::{SinkExt, StreamExt};
-use outcry_loadtest::crowd::Change;
+use outcry_loadtest::{crowd::Change, tls};
 use outcry_shared::{
     service::redis::{Publication, RedisLink, RedisOptions, Session},
     wire::{AuctionState, AuctionStatus, Item, Kind, Money, Reserve, Timestamp},
 };
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
-use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::{Connector, tungstenite::Message};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::server::{Contender, NATS_GREETING, Server};
@@ -41,10 +41,12 @@ impl Publisher {
                 Way::Redis(link.connected().await)
             }
             None => {
-                let mut queues = Vec::new();
+                let (mut queues, ca_file) = (Vec::new(), server.ca_file());
+                let scheme = if ca_file.is_some() { "wss" } else { "ws" };
+                let tls = Arc::new(tls::client_config(ca_file.as_deref(), false)?);
                 for lot in 0..lots {
-                    let url = format!("ws://{}/publish/{ID_PREFIX}{lot}", server.address());
-                    queues.push(open_socket(&url, nats).await?);
+                    let url = format!("{scheme}://{}/publish/{ID_PREFIX}{lot}", server.address());
+                    queues.push(open_socket(&url, Connector::Rustls(tls.clone()), nats).await?);
                 }
                 Way::Sockets { queues, nats }
             }
@@ -99,8 +101,9 @@ fn first_state(lot: u32) -> anyhow::Result<AuctionState> {
     })
 }
 
-async fn open_socket(url: &str, nats: bool) -> anyhow::Result<mpsc::UnboundedSender<String>> {
-    let (mut sink, mut replies) = tokio_tungstenite::connect_async_with_config(url, None, true).await?.0.split();
+async fn open_socket(url: &str, tls: Connector, nats: bool) -> anyhow::Result<mpsc::UnboundedSender<String>> {
+    let (socket, _) = tokio_tungstenite::connect_async_tls_with_config(url, None, true, Some(tls)).await?;
+    let (mut sink, mut replies) = socket.split();
     let (queue, mut queued) = mpsc::unbounded_channel();
     if nats {
         queue.send(NATS_GREETING.to_owned())?;

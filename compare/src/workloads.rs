@@ -3,7 +3,7 @@
 use outcry_loadtest::crowd::{CrowdResult, Transport};
 
 use crate::{
-    push::{Measured, Workload},
+    push::{Measured, Timed, Workload},
     server::Contender::{self, *},
 };
 
@@ -20,6 +20,10 @@ fn states(run: &Measured) -> f64 {
     (run.crowd.counts.updates + run.side.counts.updates) as f64
 }
 
+fn joins(run: &Measured) -> f64 {
+    run.crowd.counts.watching as f64
+}
+
 pub const CORES: Column = Column { name: "Cores", read: |run| Some(run.cores) };
 pub const MEMORY: Column = Column { name: "Bytes a watcher", read: |run| Some(run.bytes_per_watcher) };
 pub const EXTENSION: Column = Column { name: "Extension p99, ms", read: |run| percentile(&run.side, 99.0) };
@@ -27,6 +31,8 @@ const REDIS: Column = Column { name: "Redis's cores", read: |run| run.redis_core
 const STATES: Column = Column { name: "States/s", read: |run| Some(states(run) / run.seconds) };
 const SCREEN: Column = Column { name: "Publish to screen p50, ms", read: |run| percentile(&run.crowd, 50.0) };
 const WRITE: Column = Column { name: "µs a write", read: |run| Some(run.cores * run.seconds * 1e6 / states(run)) };
+const JOIN: Column = Column { name: "µs a join", read: |run| Some(run.cores * run.seconds * 1e6 / joins(run)) };
+const JOINS: Column = Column { name: "Joins/s", read: |run| Some(joins(run) / run.seconds) };
 const BEHIND: Column =
     Column { name: "Left behind", read: |run| Some((run.crowd.counts.behind + run.side.counts.behind) as f64) };
 
@@ -45,21 +51,22 @@ const HOT: Workload = Workload {
     bids_per_second: 30.0,
     in_turn: true,
     transport: Transport::WebSocket,
+    timed: Timed::Bids,
 };
 
-pub const CONTESTS: [Contest; 8] = [
+pub const CONTESTS: [Contest; 10] = [
     Contest {
         name: "hot",
         title: "**Hot.** 4,000 watchers of one lot, 30 bids a second.",
         workload: HOT,
-        contenders: &[Outcry, OutcrySend, Bun, BunTick, Nchan, Nats],
+        contenders: &[Outcry, OutcrySend, OutcryPlain, Bun, BunTick, Nchan, Nats],
         columns: &[CORES, REDIS, STATES, SCREEN, BEHIND],
     },
     Contest {
         name: "catalogue",
         title: "**Catalogue.** 4,000 watchers, each on 10 of 200 lots, 400 bids a second.",
         workload: Workload { lots: 200, lots_each: 10, bids_per_second: 400.0, in_turn: false, ..HOT },
-        contenders: &[Outcry, Bun, BunTick, Nchan, Nats],
+        contenders: &[Outcry, OutcryPlain, Bun, BunTick, Nchan, Nats],
         columns: &[CORES, REDIS, STATES, SCREEN, BEHIND],
     },
     Contest {
@@ -80,7 +87,7 @@ pub const CONTESTS: [Contest; 8] = [
         name: "write",
         title: "**One write.** 19,000 watchers of one lot, one bid a second, so nothing to coalesce.",
         workload: Workload { watchers: 19_000, bids_per_second: 1.0, ..HOT },
-        contenders: &[Outcry, OutcrySend, Bare, Bun, BunTick, Nchan, Nats],
+        contenders: &[Outcry, OutcrySend, OutcryPlain, Bare, Bun, BunTick, Nchan, Nats],
         columns: &[WRITE, MEMORY, EXTENSION, BEHIND],
     },
     Contest {
@@ -89,6 +96,20 @@ pub const CONTESTS: [Contest; 8] = [
         workload: Workload { watchers: 19_000, bids_per_second: 1.0, transport: Transport::Sse, ..HOT },
         contenders: &[Outcry, Nchan],
         columns: &[WRITE, MEMORY, BEHIND],
+    },
+    Contest {
+        name: "joins",
+        title: "**Joins.** 19,000 watchers join one lot as fast as they can, each with a full X25519 handshake.",
+        workload: Workload { watchers: 19_000, timed: Timed::Joins, ..HOT },
+        contenders: &[Outcry, OutcryPlain, Bun, Nchan, Nats],
+        columns: &[JOIN, JOINS, EXTENSION, BEHIND],
+    },
+    Contest {
+        name: "mlkem",
+        title: "**Joins with X25519MLKEM768,** which browsers offer, for the servers that take it.",
+        workload: Workload { watchers: 19_000, timed: Timed::PostQuantumJoins, ..HOT },
+        contenders: &[Outcry, Bun, Nchan, Nats],
+        columns: &[JOIN, JOINS, EXTENSION, BEHIND],
     },
     Contest {
         name: "wide",

@@ -12,7 +12,7 @@ mod plan;
 pub mod report;
 pub mod scenario;
 pub mod site;
-mod tls;
+pub mod tls;
 
 use std::process::ExitCode;
 

@@ -1,31 +1,49 @@
 //! A self-signed certificate for servers on loopback.
 
 use std::{
-    fs,
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
+use rcgen::{CertificateParams, KeyPair};
 use tempfile::TempDir;
+
+const LIFETIME: Duration = Duration::from_secs(90 * 86_400);
 
 /// For `localhost` and `127.0.0.1`. Clients trust it by its own file. The files go when it is dropped.
 pub struct Certificate {
     folder: TempDir,
+    key: KeyPair,
+    expires_at: SystemTime,
 }
 
 impl Certificate {
     pub fn new() -> anyhow::Result<Self> {
-        let certificate = Self { folder: tempfile::Builder::new().prefix("outcry-certificate-").tempdir()? };
-        fs::set_permissions(&certificate.folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        let private = Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new().prefix("outcry-certificate-").permissions(private).tempdir()?;
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+        let mut certificate = Self { folder, key, expires_at: SystemTime::now() };
+        fs::write(certificate.key_file(), certificate.key.serialize_pem())?;
         certificate.renew()?;
         Ok(certificate)
     }
 
-    /// Replaces both files, with a new key.
-    pub fn renew(&self) -> anyhow::Result<()> {
-        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
-        let names = rcgen::CertificateParams::new(["localhost".to_owned(), "127.0.0.1".to_owned()])?;
-        fs::write(self.chain_file(), names.self_signed(&key)?.pem())?;
-        Ok(fs::write(self.key_file(), key.serialize_pem())?)
+    /// Writes a certificate that expires later. It has the same key, so clients that trusted the old one trust it.
+    pub fn renew(&mut self) -> anyhow::Result<()> {
+        self.expires_at += LIFETIME;
+        let mut fields = CertificateParams::new(["localhost".to_owned(), "127.0.0.1".to_owned()])?;
+        fields.not_after = self.expires_at.into();
+        let next = self.folder().join("next.pem");
+        fs::write(&next, fields.self_signed(&self.key)?.pem())?;
+        Ok(fs::rename(next, self.chain_file())?)
+    }
+
+    /// The line of `/metrics` that shows that a server has taken it up.
+    pub fn expiry_metric(&self) -> String {
+        let seconds = self.expires_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+        format!("outcry_tls_certificate_expiry_timestamp_seconds {seconds}")
     }
 
     pub fn folder(&self) -> &Path {

@@ -91,6 +91,22 @@ async fn everyone_comes_back_from_a_restart_of_gateways_that_share_a_port() {
 }
 
 #[tokio::test]
+async fn nobody_is_dropped_when_the_certificate_is_renewed() {
+    let report = scenario("auction --watchers 40 --gateways 2 --bid-rate 10 --seconds 3 --renew-certificate").await;
+    assert_eq!(report["target"], "a private stack, over TLS");
+    let audits = report["audits"].as_array().unwrap();
+    assert!(audits.iter().any(|audit| audit["claim"].as_str().unwrap().contains("renewed certificate")), "{report}");
+}
+
+#[tokio::test]
+async fn a_settings_file_can_turn_tls_off() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "no-tls = true\nwatchers = 10\nseconds = 1\n").unwrap();
+    let report = scenario(&format!("auction --bid-rate 10 --config {}", file.path().display())).await;
+    assert_eq!(report["target"], "a private stack, without TLS");
+}
+
+#[tokio::test]
 async fn a_sale_sells_out_in_both_modes_and_its_stock_balances() {
     let sale =
         "sale --buyers 1 --stock 8 --attempts 40 --charge-ms 10 --decline-percent 25 --max-fulfilment-p95-ms 60000";

@@ -29,7 +29,7 @@ impl Dialer {
         let mut tls = None;
         if plan.url.scheme() == "https" {
             let host = plan.url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
-            let mut config = crate::tls::client_config(plan.ca_file.as_deref())?;
+            let mut config = crate::tls::client_config(plan.ca_file.as_deref(), plan.post_quantum)?;
             // Watchers are strangers to each other, so each pays for a whole handshake.
             config.resumption = rustls::client::Resumption::disabled();
             tls = Some((Arc::new(config), host.try_into()?));

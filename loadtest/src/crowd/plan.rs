@@ -21,6 +21,8 @@ pub struct CrowdPlan {
     pub sources: Vec<IpAddr>,
     /// Certificates to trust beside the system's.
     pub ca_file: Option<PathBuf>,
+    /// Whether to offer X25519MLKEM768, as browsers do, or to start from X25519.
+    pub post_quantum: bool,
     pub dialect: Dialect,
     /// Lot `n` has this id followed by `n`.
     pub id_prefix: String,

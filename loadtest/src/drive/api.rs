@@ -67,7 +67,7 @@ impl Api {
     pub fn new(base: &Url, keys: &TokenOptions, staff: &str, ca_file: Option<&Path>) -> anyhow::Result<Self> {
         // Watchers connect directly, so bids do too.
         let client = outcry_shared::service::http::client().no_proxy().timeout(DEADLINE);
-        let client = client.tls_backend_preconfigured(crate::tls::client_config(ca_file)?).build()?;
+        let client = client.tls_backend_preconfigured(crate::tls::client_config(ca_file, true)?).build()?;
         keys.sign(&Claims::new(staff, &[], TOKEN_LIFETIME)).context("cannot sign tokens")?;
         Ok(Self { client, base: base.as_str().into(), keys: Arc::new(keys.clone()), staff: staff.into() })
     }

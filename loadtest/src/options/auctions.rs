@@ -41,6 +41,9 @@ pub struct AuctionOptions {
 
     #[command(flatten)]
     pub run: RunOptions,
+    /// Renew the servers' certificate in place as the bids begin. Nobody may be dropped for it [default: off]
+    #[arg(long, value_parser = clap::builder::BoolishValueParser::new(), help_heading = "Private stack")]
+    pub renew_certificate: bool,
 
     /// Processes that play the crowd [default: by the open-file limit and the cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=256), help_heading = "Generator")]
@@ -156,6 +159,8 @@ impl AuctionOptions {
         let (has_target, shares) = (self.run.gateway_url.is_some(), sse_percent + poll_percent + slow_percent);
         ensure!(shares <= 100.0, "--sse-percent, --poll-percent and --slow-percent add up to {shares}, over 100");
         ensure!(storm != Storm::Restart || !has_target, "only a private stack can be restarted: use --storm hang-up");
+        let has_own_certificate = !has_target && !self.run.stack.no_tls;
+        ensure!(!self.renew_certificate || has_own_certificate, "--renew-certificate needs a private stack with TLS");
         let short = self.run_id.as_ref().is_none_or(|id| id.as_str().len() <= MAX_RUN_ID_CHARS);
         ensure!(short, "--run-id has over {MAX_RUN_ID_CHARS} characters");
         ensure!(self.shards == 1 || has_target && self.run_id.is_some(), "--shards needs --gateway-url and --run-id");

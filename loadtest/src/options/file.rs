@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use clap::builder::Resettable;
-use clap::{ArgMatches, Command};
+use clap::{ArgAction, ArgMatches, Command};
 use toml::Value;
 
 /// `command` with the defaults of the file that `matches` names, ready to parse the same arguments again.
@@ -33,7 +33,9 @@ fn apply(mut command: Command, file: &Path) -> anyhow::Result<Command> {
             value => vec![spell(&key, value)?],
         };
         let trial = values.iter().map(|value| format!("--{long}={value}"));
-        let alone = Command::new("config").no_binary_name(true).arg(flag.clone().requires(Resettable::Reset));
+        // A switch takes no value on a command line, but has one here.
+        let alone = flag.clone().requires(Resettable::Reset).action(ArgAction::Append).num_args(1);
+        let alone = Command::new("config").no_binary_name(true).arg(alone);
         if let Err(error) = alone.try_get_matches_from(trial) {
             bail!("`{key}`: {}", error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "));
         }
@@ -48,6 +50,7 @@ fn spell(key: &str, value: Value) -> anyhow::Result<String> {
         Value::String(text) => Ok(text),
         Value::Integer(number) => Ok(number.to_string()),
         Value::Float(number) => Ok(number.to_string()),
-        other => bail!("`{key}` takes text or a number, not a {}", other.type_str()),
+        Value::Boolean(switch) => Ok(switch.to_string()),
+        other => bail!("`{key}` takes text, a number, true or false, not a {}", other.type_str()),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::BoolishValueParser;
 use clap::value_parser;
 use outcry_shared::service::tokens::TokenOptions;
 use url::Url;
@@ -58,6 +59,9 @@ pub struct StackOptions {
     /// Keep the bid API, Postgres and Redis on these cores (Linux) [default: any]
     #[arg(long, value_name = "N,…", value_delimiter = ',')]
     pub backend_cores: Vec<usize>,
+    /// Speak plain HTTP, as servers do behind a proxy that ends TLS [default: TLS, as browsers use]
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    pub no_tls: bool,
 }
 
 #[derive(Clone, Debug, clap::Args)]

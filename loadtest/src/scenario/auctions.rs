@@ -61,10 +61,9 @@ pub async fn run(
 
     saying("Waiting for the start", stop.run_until_cancelled(clock::sleep_until(start - LAST_PREPARATIONS))).await;
     let before = Reading::take(&run.site);
-    let (bids, storm) = run.bid(start).await;
+    let (bids, upsets) = run.bid(start).await;
     report.add_bids(bids);
-    let mut restarted = Audit::new("the gateways started again");
-    report.audits.extend(restarted.value_of(storm).is_none().then_some(restarted));
+    report.audits.extend(upsets);
     report.costs = Reading::take(&run.site).costs_since(&run.idle, &before);
     if let Some((before, after)) = size_before.zip(database_bytes(&run.site).await) {
         report.figures.insert(Report::DATABASE_GROWTH.to_owned(), after - before);
@@ -81,7 +80,7 @@ fn demand(options: &AuctionOptions, share: Share) -> anyhow::Result<Demand> {
         watchers: share.of(options.workload.watchers.into()),
         lots_per_watcher: options.workload.lots_per_watcher.into(),
         requests_in_flight: u64::from(options.max_in_flight).min((options.workload.bid_rate * 10.0) as u64),
-        tls: target.is_some_and(|url| url.scheme() == "https"),
+        tls: target.map_or(!options.run.stack.no_tls, |url| url.scheme() == "https"),
         private_stack: target.is_none(),
         loopback_target: addresses.transpose()?.is_none_or(|all| all.iter().any(is_loopback)),
         processes: options.processes,
@@ -121,7 +120,8 @@ impl<'a> Run<'a> {
             url: site.gateway.clone(),
             addresses,
             sources: spread.sources,
-            ca_file: options.run.ca_file.clone(),
+            ca_file: site.ca_file.clone(),
+            post_quantum: true,
             dialect: Dialect::outcry(),
             id_prefix: lots.id_prefix(),
             groups: workload.groups(),
@@ -138,8 +138,8 @@ impl<'a> Run<'a> {
         Ok((Self { options, stop, site, shards, lots, bidders, idle, crowd }, start))
     }
 
-    /// Also gives how the storm went.
-    async fn bid(&mut self, start: Micros) -> (Driven, anyhow::Result<()>) {
+    /// Also gives how the renewal and the storm went.
+    async fn bid(&mut self, start: Micros) -> (Driven, Vec<Audit>) {
         let Self { options, stop, site, crowd, .. } = self;
         let (workload, share, max_in_flight) = (&options.workload, self.shards.share, options.max_in_flight);
         let schedule =
@@ -153,7 +153,7 @@ impl<'a> Run<'a> {
             turns[lot as usize] += 1;
             bidders.clone().bid(number, lot, turns[lot as usize])
         };
-        let storm = async {
+        let storm = async |site: &mut Site| {
             if workload.storm == Storm::None || stop.run_until_cancelled(clock::sleep_until(halfway)).await.is_none() {
                 return Ok(());
             }
@@ -163,12 +163,23 @@ impl<'a> Run<'a> {
             clock::sleep_until(clock::now() + STORM_NOTICE).await;
             stack.restart_gateways(&options.run.generator_cores).await
         };
+        let upsets = async {
+            let mut audits = Vec::new();
+            if let Some(stack) = site.stack.as_mut().filter(|_| options.renew_certificate) {
+                clock::sleep_until(start).await;
+                audits.push(Audit::new("every gateway took up a renewed certificate"));
+                audits[0].value_of(stack.renew_certificate().await);
+            }
+            let mut restarted = Audit::new("the gateways started again");
+            audits.extend(restarted.value_of(storm(site).await).is_none().then_some(restarted));
+            audits
+        };
         let open_loop = OpenLoop::default();
         let status = bidding_status(crowd, &open_loop, start, workload.seconds);
         let bids = open_loop.run(schedule, crowd.causes(), (*stop).clone(), send);
-        let (driven, storm) = showing(status, async { tokio::join!(bids, storm) }).await;
+        let (driven, audits) = showing(status, async { tokio::join!(bids, upsets) }).await;
         crowd.measure(start..start + clock::from_seconds(driven.requests.seconds));
-        (driven, storm)
+        (driven, audits)
     }
 
     async fn audit(self, report: &mut Report) -> anyhow::Result<()> {

@@ -107,7 +107,7 @@ pub async fn run(options: &SaleOptions, outcry: &Path, stop: &CancellationToken)
 }
 
 async fn gather_buyers(options: &SaleOptions, site: &Site) -> anyhow::Result<Vec<Buyer>> {
-    let tls = Arc::new(crate::tls::client_config(options.run.ca_file.as_deref())?);
+    let tls = Arc::new(crate::tls::client_config(site.ca_file.as_deref(), true)?);
     let gather = async |number| {
         let subject = format!("loadtest-buyer-{number}");
         site.api.store_payment_method(&subject, &options.customer, &options.payment_method).await?;

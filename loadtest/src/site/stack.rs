@@ -1,10 +1,11 @@
 //! A private Outcry: Postgres, Redis, a bid API and gateways, each a process whose cost can be read.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use outcry_local::{Port, Postgres, Redis, Service, Signal, random_secret};
+use outcry_local::{Certificate, Port, Postgres, Redis, Service, Signal, random_secret};
+use outcry_shared::service::http;
 use outcry_stripe::stand_in::{self, Behaviour, StandIn};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -12,6 +13,8 @@ use url::Url;
 use super::cores;
 use crate::measure::usage::Usage;
 use crate::options::StackOptions;
+
+const RENEWAL_DEADLINE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Needs {
@@ -52,6 +55,7 @@ pub struct Stack {
     gateway_port: Port,
     api_port: Port,
     secret: String,
+    certificate: Option<Certificate>,
     gateway_cores: Vec<usize>,
     /// What gateways had used when they were killed.
     earlier_gateway_seconds: f64,
@@ -64,9 +68,11 @@ impl Stack {
         cores::pin(&options.backend_cores)?;
         let (postgres, redis) = tokio::try_join!(Postgres::temporary(), Redis::start())?;
         let (gateway_port, api_port, secret) = (Port::reserve()?, Port::reserve()?, random_secret());
+        let certificate = (!options.no_tls).then(Certificate::new).transpose()?;
         let service = |name, port: &Port| {
             let mut service = Service::new(outcry, name, port.address())?;
             service.command.env("OUTCRY_REDIS_URL", redis.url()).env("OUTCRY_JWT_SECRET", &secret);
+            service.command.args(certificate.iter().flat_map(Certificate::flags));
             anyhow::Ok(service)
         };
 
@@ -84,7 +90,8 @@ impl Stack {
         let mut gateways = Vec::new();
         for _ in 0..needs.gateways {
             let mut gateway = service("gateway", &gateway_port)?;
-            gateway.command.args(["--reuse-port", "--api-url", http_url(&api_port).as_str()]);
+            gateway.command.args(["--reuse-port", "--api-url", base_url(&api_port, &certificate).as_str()]);
+            gateway.command.envs(certificate.iter().map(|it| ("OUTCRY_API_CA_FILE", it.chain_file())));
             // The machine is what is being measured, so only its own limit on open files applies.
             gateway.command.arg(format!("--max-connections={}", u32::MAX));
             gateways.push(gateway);
@@ -99,6 +106,7 @@ impl Stack {
             gateway_port,
             api_port,
             secret,
+            certificate,
             gateway_cores,
             earlier_gateway_seconds,
         };
@@ -123,12 +131,34 @@ impl Stack {
         Ok(())
     }
 
+    /// Renews the certificate in place, and waits until every gateway serves the new one.
+    pub async fn renew_certificate(&mut self) -> anyhow::Result<()> {
+        let certificate = self.certificate.as_mut().context("the stack has no TLS")?;
+        certificate.renew()?;
+        let (client, renewed) = (http::client().no_proxy().tls_certs_only([]).build()?, certificate.expiry_metric());
+        let all_renewed = async {
+            for gateway in &self.gateways {
+                let url = format!("http://{}/metrics", gateway.admin_address());
+                while !client.get(&url).send().await?.text().await?.contains(&renewed) {
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+            }
+            Ok(())
+        };
+        tokio::time::timeout(RENEWAL_DEADLINE, all_renewed).await.context("a gateway still has the old one")?
+    }
+
+    /// The certificate that clients must trust.
+    pub fn ca_file(&self) -> Option<PathBuf> {
+        self.certificate.as_ref().map(Certificate::chain_file)
+    }
+
     pub fn gateway_url(&self) -> Url {
-        http_url(&self.gateway_port)
+        base_url(&self.gateway_port, &self.certificate)
     }
 
     pub fn api_url(&self) -> Url {
-        http_url(&self.api_port)
+        base_url(&self.api_port, &self.certificate)
     }
 
     /// The key that its tokens are signed with.
@@ -154,6 +184,8 @@ impl Stack {
     }
 }
 
-fn http_url(port: &Port) -> Url {
-    format!("http://{}", port.address()).parse().expect("an address makes a URL")
+fn base_url(port: &Port, certificate: &Option<Certificate>) -> Url {
+    format!("{}://{}", if certificate.is_some() { "https" } else { "http" }, port.address())
+        .parse()
+        .expect("an address makes a URL")
 }

@@ -33,6 +33,7 @@ impl ToyServer {
             addresses: vec![self.address],
             sources: Vec::new(),
             ca_file: None,
+            post_quantum: true,
             dialect: Dialect {
                 websocket_path: "/".to_owned(),
                 greeting: Some("HELLO".to_owned()),
