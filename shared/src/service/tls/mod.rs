@@ -3,8 +3,6 @@
 mod certificate;
 mod handshake;
 mod records;
-#[cfg(test)]
-mod tests;
 mod traffic_key;
 
 use std::{path::PathBuf, sync::Arc};

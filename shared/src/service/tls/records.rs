@@ -31,7 +31,7 @@ pub struct Session {
     send: TrafficKey,
     receive: TrafficKey,
     /// The most records that one key may send.
-    pub(super) usage_limit: u64,
+    usage_limit: u64,
     /// Where the next keys come from. TLS 1.2 has none.
     key_schedule: Option<Box<KernelConnection<ServerConnectionData>>>,
     /// The start of a record whose end has not come.
