@@ -115,8 +115,10 @@ pub(crate) async fn serve_with(
     }));
     _ = timeout(FIRST_SOURCE_WAIT, first_source).await;
 
-    // On a shared port the kernel would go on sending clients here. Otherwise polls are answered to the end.
-    let stop_listening = if options.reuse_port { stop.child_token() } else { ended.child_token() };
+    // The kernel or a layer 4 balancer cannot see a 503, and sends clients elsewhere only if connecting fails.
+    // Behind an HTTP proxy, polls are answered to the end.
+    let is_reached_over_tcp = options.reuse_port || tls || options.listener.proxy_protocol;
+    let stop_listening = if is_reached_over_tcp { stop.child_token() } else { ended.child_token() };
     let routes = crate::http::router(gateway.clone(), bid_routes);
     let requests = tokio::spawn(http::serve(listener, routes, stop_listening.clone()));
     tokio::select! {

@@ -37,7 +37,7 @@ pub async fn websocket(State(gateway): State<Arc<Gateway>>, request: Request) ->
     let upgrade = [(header::UPGRADE, "websocket"), (header::CONNECTION, "Upgrade")];
     let accept = [(header::SEC_WEBSOCKET_ACCEPT, derive_accept_key(key.as_bytes()))];
     let head = (StatusCode::SWITCHING_PROTOCOLS, upgrade, accept, ()).into_response();
-    hand_over(gateway, &request, Transport::WebSocket, head).into_response()
+    hand_over(gateway, &request, Transport::WebSocket, head).unwrap_or_else(refuse)
 }
 
 pub async fn sse(State(gateway): State<Arc<Gateway>>, request: Request) -> Response {
@@ -51,13 +51,18 @@ pub async fn sse(State(gateway): State<Arc<Gateway>>, request: Request) -> Respo
     if request.method() == Method::HEAD {
         return head.into_response();
     }
-    hand_over(gateway, &request, Transport::Sse, head.into_response()).into_response()
+    hand_over(gateway, &request, Transport::Sse, head.into_response()).unwrap_or_else(refuse)
 }
 
 /// Whether a header names `token`, in any case and on any of its lines. Firefox sends `keep-alive, Upgrade`.
 fn lists(headers: &HeaderMap, name: HeaderName, token: &str) -> bool {
     let lines = headers.get_all(name).into_iter().filter_map(|line| line.to_str().ok());
     lines.flat_map(|line| line.split(',')).any(|listed| listed.trim().eq_ignore_ascii_case(token))
+}
+
+/// Ends the connection too, so that the client's next try can reach another gateway.
+fn refuse(problem: Problem) -> Response {
+    ([(header::CONNECTION, "close")], problem).into_response()
 }
 
 fn hand_over(

@@ -33,7 +33,7 @@ pub struct Extra {
     unsent: Vec<u8>,
     /// Messages that go before any more prices.
     queued: Vec<u8>,
-    inbound: Inbound,
+    inbound: Option<Box<Inbound>>,
 }
 
 impl Extra {
@@ -132,20 +132,20 @@ impl Socket {
     }
 
     pub fn take_inbound(&mut self) -> Inbound {
-        let inbound = self.extra.as_mut().map(|it| std::mem::take(&mut it.inbound)).unwrap_or_default();
+        let inbound = self.extra.as_mut().and_then(|extra| extra.inbound.take());
         self.tidy();
-        inbound
+        inbound.map(|inbound| *inbound).unwrap_or_default()
     }
 
     pub fn keep_inbound(&mut self, inbound: Inbound) {
         if !inbound.is_idle() {
-            self.extra.get_or_insert_default().inbound = inbound;
+            self.extra.get_or_insert_default().inbound = Some(inbound.into());
         }
     }
 
     fn tidy(&mut self) {
         self.extra
-            .take_if(|it| it.tls.is_none() && it.unsent.is_empty() && it.queued.is_empty() && it.inbound.is_idle());
+            .take_if(|it| it.tls.is_none() && it.unsent.is_empty() && it.queued.is_empty() && it.inbound.is_none());
     }
 }
 

@@ -14,7 +14,7 @@ fn extension(version: u64) -> Value {
 async fn reader_with_a_small_buffer(gateway: &Gateway) -> Watcher {
     let socket = TcpSocket::new_v4().unwrap();
     socket.set_recv_buffer_size(4096).unwrap();
-    Watcher::websocket_on(socket.connect(gateway.address).await.unwrap(), "auctions=a").await
+    Watcher::websocket_on(socket.connect(gateway.address).await.unwrap(), gateway.tls.clone(), "auctions=a").await
 }
 
 #[tokio::test]
@@ -27,6 +27,32 @@ async fn a_thousand_stalled_readers_are_sent_nothing_more_and_resume_on_the_newe
 #[cfg(target_os = "linux")]
 async fn so_are_they_without_io_uring() {
     stall_and_resume(100, &["--stall-seconds", "600", "--no-io-uring"]).await;
+}
+
+/// The client decrypts records strictly in order, so it fails on one that is lost, sent twice or sealed again.
+#[tokio::test]
+#[cfg(target_os = "linux")]
+async fn over_tls_they_resume_in_the_middle_of_a_record() {
+    let certificate = outcry_local::Certificate::new().unwrap();
+    let [chain, key] = certificate.flags();
+    stall_and_resume(100, &["--stall-seconds", "600", &chain, &key]).await;
+    stall_and_resume(100, &["--stall-seconds", "600", &chain, &key, "--no-io-uring"]).await;
+}
+
+#[tokio::test]
+async fn over_tls_private_events_keep_their_order_behind_an_unfinished_write() {
+    let (_redis, gateway, publisher, _certificate) = tls_stack(&["--jwt-secret", SECRET]).await;
+    let mut slow = reader_with_a_small_buffer(&gateway).await;
+    slow.send(json!({ "type": "auth", "token": token("buyer-1", 600) })).await;
+    slow.until_type("authenticated").await;
+    for number in 1..=30 {
+        publisher.publish(&extension(number)).await;
+        publisher.tell("buyer-1", &json!({ "type": "order", "number": number, "padding": "x".repeat(5_000) })).await;
+    }
+    for number in 1..=30 {
+        assert_eq!(slow.until_type("order").await["number"], number);
+    }
+    slow.reaches("a", 30).await;
 }
 
 #[cfg(target_os = "linux")]
@@ -79,7 +105,8 @@ async fn a_peer_that_vanishes_from_a_quiet_lot_is_reaped() {
     let mut watcher = gateway.websocket("").await;
     // No packet has so high a TTL: the socket stays open and acknowledges nothing, like a phone out of reach.
     // A socket filter would do the same, but newer kernels keep those for root.
-    let (socket, lowest_ttl) = (std::os::fd::AsRawFd::as_raw_fd(watcher.socket().get_ref()), 255 as libc::c_int);
+    let (socket, lowest_ttl) =
+        (std::os::fd::AsRawFd::as_raw_fd(watcher.socket().get_ref().get_ref()), 255 as libc::c_int);
     // SAFETY: the socket is open, and the pointer and length are those of one `int`.
     #[expect(unsafe_code)]
     let status =

@@ -1,13 +1,14 @@
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, path::Path, sync::Arc, time::Duration};
 
 use clap::Parser;
 use outcry_gateway::Options;
 use outcry_shared::service::{
-    http,
+    http, tls,
     tokens::{Claims, Role, TokenOptions},
 };
+use rustls::{ClientConfig, RootCertStore};
 use serde_json::Value;
-use tokio::task::JoinHandle;
+use tokio::{net::TcpStream, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
 use super::{Watcher, eventually};
@@ -18,11 +19,20 @@ pub fn token(subject: &str, seconds: u64) -> String {
     TokenOptions::with_secret(SECRET).sign(&Claims::new(subject, &[Role::Buyer], Duration::from_secs(seconds))).unwrap()
 }
 
+pub fn trusting(certificate: &Path) -> Arc<ClientConfig> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(tls::read_certificates(certificate).unwrap());
+    let builder = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    Arc::new(builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth())
+}
+
 pub struct Gateway {
     pub address: SocketAddr,
     pub admin: SocketAddr,
     pub stop: CancellationToken,
     pub task: JoinHandle<anyhow::Result<()>>,
+    /// Set if it speaks TLS. It trusts the certificate that the gateway started with.
+    pub tls: Option<Arc<ClientConfig>>,
     client: reqwest::Client,
 }
 
@@ -40,18 +50,24 @@ impl Gateway {
         let address = if flags.contains(&"--listen") { options.listen } else { free };
         let listener = options.listener.bind(address, options.reuse_port).unwrap();
         let admin = http::bind(free, false).unwrap();
-        let stop = CancellationToken::new();
+        let (stop, mut client) = (CancellationToken::new(), http::client().no_proxy());
+        let tls = options.listener.tls.tls_certificate.as_deref().map(trusting);
+        if let Some(tls) = &tls {
+            client = client.tls_backend_preconfigured(ClientConfig::clone(tls));
+        }
         Self {
             address: listener.local_addr().unwrap(),
             admin: admin.local_addr().unwrap(),
             task: tokio::spawn(outcry_gateway::serve(options, listener, admin, None, stop.clone())),
             stop,
-            client: http::client().no_proxy().build().unwrap(),
+            tls,
+            client: client.build().unwrap(),
         }
     }
 
     pub fn request(&self, method: reqwest::Method, path: &str) -> reqwest::RequestBuilder {
-        self.client.request(method, format!("http://{}{path}", self.address))
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
+        self.client.request(method, format!("{scheme}://{}{path}", self.address))
     }
 
     pub fn get(&self, path: &str) -> reqwest::RequestBuilder {
@@ -75,7 +91,7 @@ impl Gateway {
     }
 
     pub async fn websocket(&self, query: &str) -> Watcher {
-        Watcher::websocket(self.address, query).await
+        Watcher::websocket_on(TcpStream::connect(self.address).await.unwrap(), self.tls.clone(), query).await
     }
 
     pub async fn sse(&self, query: &str) -> Watcher {

@@ -1,19 +1,22 @@
-use std::{collections::HashMap, net::SocketAddr};
+use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
 use futures::{SinkExt, StreamExt};
 use outcry_local::testing::DEADLINE;
+use rustls::ClientConfig;
 use serde_json::Value;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
     time::timeout,
 };
-use tokio_tungstenite::{WebSocketStream, tungstenite::Message};
+use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, tungstenite::Message};
 
 use super::{Gateway, eventually};
 
+type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
 enum Link {
-    WebSocket(Box<WebSocketStream<TcpStream>>),
+    WebSocket(Box<Socket>),
     Sse(reqwest::Response, String),
 }
 
@@ -27,11 +30,13 @@ pub struct Watcher {
 
 impl Watcher {
     pub async fn websocket(address: SocketAddr, query: &str) -> Self {
-        Self::websocket_on(TcpStream::connect(address).await.unwrap(), query).await
+        Self::websocket_on(TcpStream::connect(address).await.unwrap(), None, query).await
     }
 
-    pub async fn websocket_on(stream: TcpStream, query: &str) -> Self {
-        let (socket, _) = tokio_tungstenite::client_async(format!("ws://gateway/v1/ws?{query}"), stream).await.unwrap();
+    pub async fn websocket_on(stream: TcpStream, tls: Option<Arc<ClientConfig>>, query: &str) -> Self {
+        let url = format!("{}://localhost/v1/ws?{query}", if tls.is_some() { "wss" } else { "ws" });
+        let connected = tokio_tungstenite::client_async_tls_with_config(url, stream, None, tls.map(Connector::Rustls));
+        let (socket, _) = connected.await.unwrap();
         Self::greeted(Link::WebSocket(Box::new(socket))).await
     }
 
@@ -48,7 +53,7 @@ impl Watcher {
         watcher
     }
 
-    pub fn socket(&mut self) -> &mut WebSocketStream<TcpStream> {
+    pub fn socket(&mut self) -> &mut Socket {
         let Link::WebSocket(socket) = &mut self.link else { panic!("SSE has no way back") };
         socket
     }
