@@ -10,3 +10,4 @@ mod lifecycle;
 mod loadtest;
 mod loadtest_target;
 mod released_data;
+mod serve;

@@ -44,6 +44,8 @@ export function drawHeader({ watches }) {
 export async function askToBecomeBuyer() {
   const buyers = identities.filter(({ roles }) => roles.includes("buyer"));
   const choices = buyers.map((buyer) => ({ text: buyer.name, value: buyer }));
-  const buyer = await ask("Who are you?", "Pick a demo buyer. Another tab can be someone else.", choices);
+  const buyer = await (buyers[0]
+    ? ask("Who are you?", "Pick a demo buyer. Another tab can be someone else.", choices)
+    : ask("You are only watching", "These pages have no sign-in. Bid or buy on the auction house's own site.", choices));
   if (buyer) become(buyer);
 }

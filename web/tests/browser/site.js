@@ -14,7 +14,7 @@ import { chromium } from "playwright-core";
 import { Outcry } from "../../client/outcry.js";
 
 const DEADLINE_MS = 90_000;
-const BINARY = process.env.OUTCRY_BIN ?? fileURLToPath(new URL("../../../target/debug/outcry", import.meta.url));
+export const BINARY = process.env.OUTCRY_BIN ?? fileURLToPath(new URL("../../../target/debug/outcry", import.meta.url));
 
 /** Waits until `check` gives something truthy without throwing, and returns that. */
 export async function eventually(what, check) {
@@ -34,14 +34,14 @@ export async function listen(server) {
   return server.address().port;
 }
 
-function launchChromium() {
+export function launchChromium(moreArgs = []) {
   const onPath = process.env.PATH.split(delimiter).flatMap((folder) =>
     ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)),
   );
   const executablePath = process.env.OUTCRY_CHROMIUM || onPath.find(existsSync);
   assert.ok(executablePath, "put chromium on PATH, or name it in OUTCRY_CHROMIUM");
   const args = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
-  return chromium.launch({ executablePath, args });
+  return chromium.launch({ executablePath, args: [...args, ...moreArgs] });
 }
 
 export class Site {

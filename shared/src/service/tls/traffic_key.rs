@@ -2,11 +2,12 @@
 //!
 //! The layouts are those of RFC 8446 §5.2 for TLS 1.3, and of RFC 5288 and RFC 7905 for TLS 1.2.
 
-use aws_lc_rs::aead::{self, Aad, Algorithm, LessSafeKey, NONCE_LEN, UnboundKey};
+use aws_lc_rs::aead::{self, Aad, LessSafeKey, NONCE_LEN, UnboundKey};
 use rustls::{
     AlertDescription, ConnectionTrafficSecrets, ContentType, ProtocolVersion,
-    crypto::cipher::{AeadKey, Iv, Nonce, make_tls12_aad},
+    crypto::cipher::{Nonce, make_tls12_aad},
 };
+use zeroize::Zeroizing;
 
 pub const HEADER_BYTES: usize = 5;
 pub const MAX_CONTENT_BYTES: usize = 1 << 14;
@@ -15,24 +16,34 @@ const TAG_BYTES: usize = 16;
 /// With AES-GCM, TLS 1.2 sends this much of the nonce in each record.
 const EXPLICIT_NONCE_BYTES: usize = 8;
 
-/// It has no `Clone`, so no sequence number can be used twice, and no `Debug`. rustls wipes the key when it is dropped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cipher {
+    Aes128Gcm,
+    Aes256Gcm,
+    ChaCha20Poly1305,
+}
+
+/// It has no `Clone`, so no sequence number can be used twice, and no `Debug`. It is wiped when it is dropped.
 pub struct TrafficKey {
-    algorithm: &'static Algorithm,
-    key: AeadKey,
-    iv: Iv,
+    cipher: Cipher,
+    key: Zeroizing<[u8; 32]>,
+    iv: Zeroizing<[u8; NONCE_LEN]>,
     is_tls13: bool,
     sequence: u64,
 }
 
 impl TrafficKey {
     pub fn new((sequence, secrets): (u64, ConnectionTrafficSecrets), is_tls13: bool) -> Result<Self, rustls::Error> {
-        let (algorithm, key, iv) = match secrets {
-            ConnectionTrafficSecrets::Aes128Gcm { key, iv } => (&aead::AES_128_GCM, key, iv),
-            ConnectionTrafficSecrets::Aes256Gcm { key, iv } => (&aead::AES_256_GCM, key, iv),
-            ConnectionTrafficSecrets::Chacha20Poly1305 { key, iv } => (&aead::CHACHA20_POLY1305, key, iv),
+        let (cipher, key, iv) = match &secrets {
+            ConnectionTrafficSecrets::Aes128Gcm { key, iv } => (Cipher::Aes128Gcm, key.as_ref(), iv),
+            ConnectionTrafficSecrets::Aes256Gcm { key, iv } => (Cipher::Aes256Gcm, key.as_ref(), iv),
+            ConnectionTrafficSecrets::Chacha20Poly1305 { key, iv } => (Cipher::ChaCha20Poly1305, key.as_ref(), iv),
             _ => return Err(rustls::Error::General("the cipher is not one whose records are known".to_owned())),
         };
-        Ok(Self { algorithm, key, iv, is_tls13, sequence })
+        let mut new = Self { cipher, key: Zeroizing::default(), iv: Zeroizing::default(), is_tls13, sequence };
+        new.key[..key.len()].copy_from_slice(key);
+        new.iv.copy_from_slice(iv.as_ref());
+        Ok(new)
     }
 
     /// The number of records that this key has protected.
@@ -61,7 +72,7 @@ impl TrafficKey {
 
         let tls12_aad = make_tls12_aad(sequence, kind, ProtocolVersion::TLSv1_2, content.len());
         let aad = Aad::from(if self.is_tls13 { &header[..] } else { &tls12_aad[..] });
-        let tag = self.cipher().seal_in_place_separate_tag(aead::Nonce::from(&nonce), aad, &mut wire[start..]);
+        let tag = self.expanded().seal_in_place_separate_tag(aead::Nonce::from(&nonce), aad, &mut wire[start..]);
         wire.extend_from_slice(tag.expect("a record is far below the cipher's longest message").as_ref());
     }
 
@@ -80,7 +91,7 @@ impl TrafficKey {
         let aad = Aad::from(if self.is_tls13 { header } else { &tls12_aad[..] });
         let start = content.len();
         content.extend_from_slice(sealed);
-        let opened = self.cipher().open_in_place(aead::Nonce::from(&nonce), aad, &mut content[start..]);
+        let opened = self.expanded().open_in_place(aead::Nonce::from(&nonce), aad, &mut content[start..]);
         let opened = opened.map_err(|_| AlertDescription::BadRecordMac)?;
         if length > MAX_CONTENT_BYTES + usize::from(self.is_tls13) {
             return Err(AlertDescription::RecordOverflow);
@@ -100,15 +111,20 @@ impl TrafficKey {
     fn next_nonce(&mut self) -> (u64, [u8; NONCE_LEN]) {
         let sequence = self.sequence;
         self.sequence = sequence.checked_add(1).expect("no connection lives for 2^64 records");
-        (sequence, Nonce::new(&self.iv, sequence).0)
+        (sequence, Nonce::new(&(*self.iv).into(), sequence).0)
     }
 
     fn explicit_nonce_bytes(&self) -> usize {
-        if self.is_tls13 || *self.algorithm == aead::CHACHA20_POLY1305 { 0 } else { EXPLICIT_NONCE_BYTES }
+        if self.is_tls13 || self.cipher == Cipher::ChaCha20Poly1305 { 0 } else { EXPLICIT_NONCE_BYTES }
     }
 
     /// Set up for each record: keeping it would cost a watcher 600 bytes each way. The provider wipes it.
-    fn cipher(&self) -> LessSafeKey {
-        LessSafeKey::new(UnboundKey::new(self.algorithm, self.key.as_ref()).expect("rustls made the key for it"))
+    fn expanded(&self) -> LessSafeKey {
+        let algorithm = match self.cipher {
+            Cipher::Aes128Gcm => &aead::AES_128_GCM,
+            Cipher::Aes256Gcm => &aead::AES_256_GCM,
+            Cipher::ChaCha20Poly1305 => &aead::CHACHA20_POLY1305,
+        };
+        LessSafeKey::new(UnboundKey::new(algorithm, &self.key[..algorithm.key_len()]).expect("the length is its own"))
     }
 }
