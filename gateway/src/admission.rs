@@ -67,6 +67,10 @@ impl Gate {
         Arc::new(Self { resource, max, max_per_address, seated: AtomicUsize::new(0), addresses: DashMap::new() })
     }
 
+    pub fn max(&self) -> usize {
+        self.max
+    }
+
     pub fn seated(&self) -> usize {
         self.seated.load(Ordering::Relaxed)
     }

@@ -86,6 +86,10 @@ impl Stats {
         counter!("outcry_gateway_reads_total", "source" => source).increment(items as u64);
     }
 
+    pub fn version_conflict(&self, in_conflict: bool) {
+        gauge!("outcry_gateway_version_conflict").set(u8::from(in_conflict));
+    }
+
     pub fn source_up(&self, source: &'static str, up: bool) {
         gauge!("outcry_gateway_source_up", "source" => source).set(u8::from(up));
     }

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Context;
 use futures::FutureExt;
-use outcry_shared::wire::Kind;
+use outcry_shared::wire::{Item, Kind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::{task::spawn_blocking, time::sleep_until};
@@ -26,6 +26,12 @@ const MAX_ID_LIST_BYTES: usize = 7_000;
 
 const ROUND: Duration = Duration::from_secs(1);
 
+/// A state reaches Redis just after its commit, so the bid API may have it first for a moment.
+const MAX_REDIS_LAG: Duration = Duration::from_millis(500);
+
+/// The bid API is the authority, but a site's own may read from a replica.
+const MAX_API_LAG: Duration = Duration::from_secs(5);
+
 pub struct Reader {
     hub: Arc<Hub>,
     sources: Arc<Sources>,
@@ -34,6 +40,7 @@ pub struct Reader {
     next_request: Instant,
     next_round: Instant,
     redis_up_since: Option<Instant>,
+    redis_is_behind: bool,
     round: VecDeque<Arc<Topic>>,
     /// When the longest-unread unfinished item was read, as of the start of the round.
     oldest_read: Option<Instant>,
@@ -51,6 +58,7 @@ impl Reader {
             next_request: Instant::now(),
             next_round: Instant::now(),
             redis_up_since: None,
+            redis_is_behind: false,
             round: VecDeque::new(),
             oldest_read: None,
             answers: None,
@@ -90,13 +98,15 @@ impl Reader {
         self.redis_up_since = self.sources.redis_is_up().then(|| self.redis_up_since.unwrap_or(now));
         // One request is left over, since auctions and sales cannot share one.
         let budget = (self.requests_per_second as usize - 1).max(1) * IDS_PER_REQUEST;
-        let (hub, redis_up_since) = (self.hub.clone(), self.redis_up_since);
+        let (hub, redis_up_since) = (self.hub.clone(), self.redis_up_since.filter(|_| !self.redis_is_behind));
         // A look at every topic takes milliseconds, which no extension should wait for.
-        let planned = spawn_blocking(move || {
-            let (due, oldest_read) = survey(&hub, now, redis_up_since);
-            (api_plan::choose(due, budget).into(), oldest_read)
-        });
-        (self.round, self.oldest_read) = planned.await.unwrap_or_default();
+        let survey = spawn_blocking(move || survey(&hub, now, redis_up_since, budget)).await.unwrap_or_default();
+        if survey.redis_is_behind && !self.redis_is_behind && self.redis_up_since.is_some() {
+            tracing::warn!("Redis is missing states, so the bid API is read each second until it has them");
+        }
+        (self.round, self.oldest_read) = (survey.due.into(), survey.oldest_read);
+        self.redis_is_behind = survey.redis_is_behind;
+        self.sources.set_conflict(survey.ahead_of_api);
     }
 
     async fn read(&mut self, topics: Vec<Arc<Topic>>) {
@@ -149,7 +159,7 @@ impl Reader {
             match event::read_state(state.get().as_bytes()) {
                 Ok((head, json)) => {
                     if let Some(topic) = self.hub.topic(&self.hub.names.item(&head.item())) {
-                        self.hub.merge(&topic, head, &json);
+                        self.hub.handle_api_state(&topic, head, &json);
                     }
                 }
                 Err(bad) => self.hub.drop_event("the bid API", &bad),
@@ -173,19 +183,33 @@ impl Reader {
     }
 }
 
-/// The items that are due a read, and when the longest-unread unfinished item was read.
-fn survey(hub: &Hub, now: Instant, redis_up_since: Option<Instant>) -> (Vec<Candidate<Arc<Topic>>>, Option<Instant>) {
-    let (mut due, mut oldest_read) = (Vec::new(), None);
+#[derive(Default)]
+struct Survey {
+    due: Vec<Arc<Topic>>,
+    /// When the longest-unread unfinished item was read.
+    oldest_read: Option<Instant>,
+    /// Redis is up, yet has missed a state, as when it refuses writes.
+    redis_is_behind: bool,
+    /// An item whose version the bid API has never reached.
+    ahead_of_api: Option<Item>,
+}
+
+fn survey(hub: &Hub, now: Instant, redis_up_since: Option<Instant>, budget: usize) -> Survey {
+    let (mut survey, mut due) = (Survey::default(), Vec::new());
     hub.for_each_topic(|topic| {
         if topic.item.is_some() {
             let (reads, ends_at) = topic.reads_and_end();
             let read = reads.api.max(reads.redis).filter(|_| ends_at.is_some());
-            oldest_read = oldest_read.into_iter().chain(read).min();
+            survey.oldest_read = survey.oldest_read.into_iter().chain(read).min();
+            survey.redis_is_behind |= ends_at.is_some() && reads.redis_lag.has_lasted(MAX_REDIS_LAG, now);
+            if reads.api.is_some_and(|read| reads.api_lag.has_lasted(MAX_API_LAG, read)) {
+                survey.ahead_of_api.clone_from(&topic.item);
+            }
             let freshness = Freshness { last_read: reads.api, ends_at };
             if freshness.is_due(now, redis_up_since) {
                 due.push(Candidate { item: topic.clone(), freshness });
             }
         }
     });
-    (due, oldest_read)
+    Survey { due: api_plan::choose(due, budget), ..survey }
 }

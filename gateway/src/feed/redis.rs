@@ -58,7 +58,7 @@ impl Follower {
                 session = self.link.connected() => return session,
                 () = sleep_until(self.next_survey.into()) => drop(self.survey().await),
                 () = self.hub.wanted.filled() => {
-                    self.take_wanted().iter().for_each(|topic| self.do_without_redis(topic));
+                    self.take_wanted(None).await.iter().flatten().for_each(|topic| self.do_without_redis(topic));
                 }
             }
         }
@@ -79,7 +79,7 @@ impl Follower {
         }
         self.sources.set_redis(true);
         loop {
-            let wanted = self.take_wanted();
+            let wanted = self.take_wanted(Some(session)).await?;
             self.subscribe(session, &wanted).await?;
             if Instant::now() >= self.next_survey {
                 for gone in self.survey().await.chunks(BATCH) {
@@ -99,10 +99,19 @@ impl Follower {
         }
     }
 
-    fn take_wanted(&mut self) -> Vec<Arc<Topic>> {
-        let wanted = self.hub.wanted.take(BATCH);
+    /// Takes new topics. Past the limit on unknown ids, only those whose keys Redis holds are followed.
+    async fn take_wanted(&mut self, session: Option<&Session>) -> RedisResult<Vec<Arc<Topic>>> {
+        let (mut wanted, unproven): (Vec<_>, Vec<_>) =
+            self.hub.wanted.take(BATCH).into_iter().partition(|topic| self.hub.has_room_for(topic));
+        let read = match session {
+            Some(session) => self.read_keys(session, &unproven).await,
+            None => Ok(()),
+        };
+        for topic in unproven {
+            if topic.is_settled() { wanted.push(topic) } else { self.hub.turn_away(&topic) }
+        }
         self.followed.extend_from_slice(&wanted);
-        wanted
+        read.map(|()| wanted)
     }
 
     /// Keys are read only once Redis has confirmed their channels, so no change can fall between the two.

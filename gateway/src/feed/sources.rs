@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
+use outcry_shared::wire::Item;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -14,6 +15,14 @@ const MAX_MISSING: usize = 20_000;
 struct Up {
     redis: bool,
     api: bool,
+    /// A state that is held did not come from this installation's bid API.
+    in_conflict: bool,
+}
+
+impl Up {
+    fn is_live(&self) -> bool {
+        (self.redis || self.api) && !self.in_conflict
+    }
 }
 
 pub struct Sources {
@@ -41,7 +50,7 @@ impl Sources {
             self.redis_changed.notify_one();
         }
         self.hub.stats.source_up("redis", is_up);
-        self.hub.set_live(up.redis || up.api);
+        self.hub.set_live(up.is_live());
     }
 
     /// Whether the bid API answers, and can keep every followed item fresh within the read budget.
@@ -49,7 +58,22 @@ impl Sources {
         let mut up = self.up.lock();
         up.api = is_up;
         self.hub.stats.source_up("api", is_up);
-        self.hub.set_live(up.redis || up.api);
+        self.hub.set_live(up.is_live());
+    }
+
+    /// `item` has a version that the bid API has never reached. Watchers take no lower one, so it cannot be mended.
+    pub fn set_conflict(&self, item: Option<Item>) {
+        let mut up = self.up.lock();
+        if let (Some(item), false) = (&item, up.in_conflict) {
+            tracing::error!(
+                %item,
+                "Redis holds a higher version than the bid API, so prices are wrong. Give each installation its own \
+                 --redis-prefix or, after restoring a backup, run `outcry lift-versions`"
+            );
+        }
+        up.in_conflict = item.is_some();
+        self.hub.stats.version_conflict(up.in_conflict);
+        self.hub.set_live(up.is_live());
     }
 
     /// Redis holds no state for an item. Only the bid API, if there is one, can say that it does not exist.

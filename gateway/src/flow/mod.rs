@@ -118,6 +118,10 @@ impl Flow {
         unwatched
     }
 
+    pub fn watchers(&self, topic: TopicId) -> &[ConnectionId] {
+        &self.topics[topic.0 as usize].watchers
+    }
+
     pub fn follow_count(&self, id: ConnectionId) -> usize {
         self.connections[id.0 as usize].follows.len()
     }

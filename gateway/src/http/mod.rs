@@ -7,7 +7,12 @@ mod streams;
 
 use std::{net::IpAddr, sync::Arc};
 
-use axum::{Json, Router, extract::Request, http::header, response::IntoResponse, routing::get};
+use axum::{
+    Json, Router,
+    http::{header, request::Parts},
+    response::IntoResponse,
+    routing::get,
+};
 use outcry_shared::{
     service::http::{ClientAddress, CorsOptions, Problem},
     wire::Timestamp,
@@ -31,14 +36,13 @@ pub struct Gateway {
 
 impl Gateway {
     /// Follows the items that the request's query names.
-    fn lease(&self, request: &Request) -> Result<Vec<Lease>, Problem> {
-        let client = client(request);
-        query::items(request.uri())?.into_iter().map(|item| Ok(self.hub.lease_item(item, client)?)).collect()
+    async fn lease(&self, request: &Parts) -> Result<Vec<Lease>, Problem> {
+        Ok(self.hub.lease_items(query::items(&request.uri)?, client(request)).await?)
     }
 }
 
-fn client(request: &Request) -> IpAddr {
-    request.extensions().get::<ClientAddress>().expect("the server names the client of every request").0
+fn client(request: &Parts) -> IpAddr {
+    request.extensions.get::<ClientAddress>().expect("the server names the client of every request").0
 }
 
 impl From<Refusal> for Problem {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use axum::{
-    extract::{Request, State},
-    http::{HeaderMap, HeaderName, Method, StatusCode, header},
+    extract::State,
+    http::{HeaderMap, HeaderName, Method, StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
 };
 use outcry_shared::service::{
@@ -16,10 +16,10 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use super::Gateway;
 use crate::{frames::Transport, shard::Arrival, stats};
 
-pub async fn websocket(State(gateway): State<Arc<Gateway>>, request: Request) -> Response {
-    let headers = request.headers();
+pub async fn websocket(State(gateway): State<Arc<Gateway>>, request: Parts) -> Response {
+    let headers = &request.headers;
     let key = headers.get(header::SEC_WEBSOCKET_KEY).filter(|_| {
-        request.method() == Method::GET
+        request.method == Method::GET
             && lists(headers, header::UPGRADE, "websocket")
             && lists(headers, header::CONNECTION, "upgrade")
             && lists(headers, header::SEC_WEBSOCKET_VERSION, "13")
@@ -37,10 +37,10 @@ pub async fn websocket(State(gateway): State<Arc<Gateway>>, request: Request) ->
     let upgrade = [(header::UPGRADE, "websocket"), (header::CONNECTION, "Upgrade")];
     let accept = [(header::SEC_WEBSOCKET_ACCEPT, derive_accept_key(key.as_bytes()))];
     let head = (StatusCode::SWITCHING_PROTOCOLS, upgrade, accept, ()).into_response();
-    hand_over(gateway, &request, Transport::WebSocket, head).unwrap_or_else(refuse)
+    hand_over(gateway, &request, Transport::WebSocket, head).await.unwrap_or_else(refuse)
 }
 
-pub async fn sse(State(gateway): State<Arc<Gateway>>, request: Request) -> Response {
+pub async fn sse(State(gateway): State<Arc<Gateway>>, request: Parts) -> Response {
     let head = [
         (header::CONTENT_TYPE, "text/event-stream"),
         (header::CACHE_CONTROL, "no-store, no-transform"),
@@ -48,10 +48,10 @@ pub async fn sse(State(gateway): State<Arc<Gateway>>, request: Request) -> Respo
         (header::CONNECTION, "close"),
         (HeaderName::from_static("x-accel-buffering"), "no"),
     ];
-    if request.method() == Method::HEAD {
+    if request.method == Method::HEAD {
         return head.into_response();
     }
-    hand_over(gateway, &request, Transport::Sse, head.into_response()).unwrap_or_else(refuse)
+    hand_over(gateway, &request, Transport::Sse, head.into_response()).await.unwrap_or_else(refuse)
 }
 
 /// Whether a header names `token`, in any case and on any of its lines. Firefox sends `keep-alive, Upgrade`.
@@ -65,9 +65,9 @@ fn refuse(problem: Problem) -> Response {
     ([(header::CONNECTION, "close")], problem).into_response()
 }
 
-fn hand_over(
+async fn hand_over(
     gateway: Arc<Gateway>,
-    request: &Request,
+    request: &Parts,
     transport: Transport,
     mut head: Response,
 ) -> Result<Response, Problem> {
@@ -76,8 +76,8 @@ fn hand_over(
         return Err(Problem::overloaded("this gateway is stopping", 1));
     }
     let seat = gateway.gate.admit(super::client(request))?;
-    let topics = gateway.lease(request)?;
-    let token = tokens::bearer(request.headers()).map(str::to_owned);
+    let topics = gateway.lease(request).await?;
+    let token = tokens::bearer(&request.headers).map(str::to_owned);
     let adopt = move |socket| gateway.shards.adopt(Arrival { socket, transport, seat, topics, token });
     head.extensions_mut().insert(TakeOver::new(adopt));
     Ok(head)

@@ -7,11 +7,12 @@ use tokio::sync::Notify;
 pub struct Inbox<T> {
     queue: Mutex<VecDeque<T>>,
     arrived: Notify,
+    taken: Notify,
 }
 
 impl<T> Default for Inbox<T> {
     fn default() -> Self {
-        Self { queue: Mutex::default(), arrived: Notify::new() }
+        Self { queue: Mutex::default(), arrived: Notify::new(), taken: Notify::new() }
     }
 }
 
@@ -29,7 +30,17 @@ impl<T> Inbox<T> {
     pub fn take(&self, most: usize) -> Vec<T> {
         let mut queue = self.queue.lock();
         let count = most.min(queue.len());
+        if count > 0 {
+            self.taken.notify_one();
+        }
         queue.drain(..count).collect()
+    }
+
+    /// Returns once it holds no more than `most`. Only one task at a time may wait here.
+    pub async fn drained_to(&self, most: usize) {
+        while self.len() > most {
+            self.taken.notified().await;
+        }
     }
 
     /// Returns once there is something to take.

@@ -3,6 +3,7 @@
 
 pub mod event;
 mod inbox;
+mod lag;
 mod topic;
 
 use std::{
@@ -16,7 +17,7 @@ use event::{BadEvent, Head};
 pub use inbox::Inbox;
 use outcry_shared::wire::{Item, RedisNames};
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 pub use topic::{Lease, Newest, Topic};
 
 use crate::{
@@ -30,6 +31,9 @@ pub const MAX_SHARDS: usize = 64;
 
 /// Private events are dropped while a shard has this much unread.
 const MAX_INBOX_FOR_PRIVATE: usize = 100_000;
+
+/// Requests for new items wait while this many are waiting for the feed, so that a flood cannot fill every seat.
+const MAX_WANTED: usize = 4096;
 
 /// A publisher that sends nothing but bad events must not fill the disk.
 const BAD_EVENT_LOG_SPACING: Duration = Duration::from_secs(1);
@@ -50,6 +54,10 @@ pub struct Hub {
     /// By channel name.
     topics: DashMap<Arc<str>, Arc<Topic>>,
     item_gate: Arc<Gate>,
+    /// Items with no state may have half of the seats, so that made-up ids leave room for real ones.
+    unknown_places: Arc<Semaphore>,
+    max_wanted: usize,
+    line_for_new_items: tokio::sync::Mutex<()>,
     inboxes: Vec<Inbox<Word>>,
     live: watch::Sender<bool>,
     last_bad_event_log: Mutex<Option<Instant>>,
@@ -62,6 +70,9 @@ impl Hub {
             stats: Stats::default(),
             wanted: Inbox::default(),
             topics: DashMap::new(),
+            unknown_places: Semaphore::new(item_gate.max().div_ceil(2).min(Semaphore::MAX_PERMITS)).into(),
+            max_wanted: MAX_WANTED.min(item_gate.max() / 4),
+            line_for_new_items: tokio::sync::Mutex::default(),
             item_gate,
             inboxes: (0..shards).map(|_| Inbox::default()).collect(),
             live: watch::Sender::new(false),
@@ -81,6 +92,24 @@ impl Hub {
         }
     }
 
+    /// Like [`Self::lease_item`], but waits its turn for new items while the feed is behind.
+    pub async fn lease_items(&self, items: Vec<Item>, client: IpAddr) -> Result<Vec<Lease>, Refusal> {
+        let (mut leases, mut turn) = (Vec::with_capacity(items.len()), None);
+        for item in items {
+            let name = self.names.item(&item);
+            if let Some(lease) = self.topics.get(name.as_str()).map(|topic| Lease::new(&topic)) {
+                leases.push(lease);
+                continue;
+            }
+            if turn.is_none() {
+                turn = Some(self.line_for_new_items.lock().await);
+                self.wanted.drained_to(self.max_wanted).await;
+            }
+            leases.push(self.lease_item(item, client)?);
+        }
+        Ok(leases)
+    }
+
     /// The limit on connections bounds these.
     pub fn lease_user(&self, subject: &str) -> Lease {
         self.lease(self.names.user(subject), None, None)
@@ -98,6 +127,19 @@ impl Hub {
     /// Removes a topic unless somebody has come for it, and says whether it did.
     pub fn remove_if_abandoned(&self, topic: &Topic, now: Instant) -> bool {
         self.topics.remove_if(&topic.name, |_, held| std::ptr::eq(&**held, topic) && held.is_abandoned(now)).is_some()
+    }
+
+    /// Says whether a new topic may be followed before it is known to exist.
+    pub fn has_room_for(&self, topic: &Topic) -> bool {
+        topic.item.is_none()
+            || self.unknown_places.clone().try_acquire_owned().map(|place| topic.take_unknown_place(place)).is_ok()
+    }
+
+    /// Drops a new topic that there is no room for, and tells whoever asked for it.
+    pub fn turn_away(&self, topic: &Arc<Topic>) {
+        crate::stats::refusal("unknown_ids");
+        self.topics.remove(&topic.name);
+        self.tell(topic, topic.turn_away());
     }
 
     pub fn item_count(&self) -> usize {
@@ -131,17 +173,34 @@ impl Hub {
     /// Takes what Redis says is an item's state.
     pub fn handle_state(&self, topic: &Arc<Topic>, bytes: &[u8]) {
         // Nearly every reread finds what is held already.
-        if topic.newest().is_some_and(|newest| newest.frames.json() == bytes) {
-            return;
+        if let Some(newest) = topic.newest().filter(|newest| newest.frames.json() == bytes) {
+            return topic.note_read(|reads| reads.redis_lag.has(newest.version));
         }
         match event::read_state(bytes) {
-            Ok((head, json)) if Some(head.item()) == topic.item => self.merge(topic, head, &json),
+            Ok((head, json)) if Some(head.item()) == topic.item => {
+                topic.note_read(|reads| reads.redis_lag.has(head.version));
+                self.merge(topic, head, &json);
+            }
             Ok((head, _)) => self.drop_event(&topic.name, &BadEvent::Malformed(format!("it is about {}", head.item()))),
             Err(bad) => self.drop_event(&topic.name, &bad),
         }
     }
 
-    pub fn merge(&self, topic: &Arc<Topic>, head: Head, json: &[u8]) {
+    /// Takes what the bid API says is an item's state, and notes which source is behind.
+    pub fn handle_api_state(&self, topic: &Arc<Topic>, head: Head, json: &[u8]) {
+        let (held, now) = (topic.newest().map_or(0, |newest| newest.version), Instant::now());
+        topic.note_read(|reads| {
+            reads.api_lag.has(head.version);
+            if head.version < held {
+                reads.api_lag.lacks(held, now);
+            } else if head.version > held && held > 0 {
+                reads.redis_lag.lacks(head.version, now);
+            }
+        });
+        self.merge(topic, head, json);
+    }
+
+    fn merge(&self, topic: &Arc<Topic>, head: Head, json: &[u8]) {
         if let Some(shards) = topic.merge(head, json) {
             self.tell(topic, shards);
         }

@@ -11,9 +11,9 @@ use std::{
 
 use outcry_shared::wire::{ErrorCode, Item, Notice, Timestamp};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OwnedSemaphorePermit};
 
-use super::event::Head;
+use super::{event::Head, lag::Lag};
 use crate::{admission::Seat, flow::Revision, frames::Frames};
 
 /// How long a topic outlives its last watcher, so that a page reload or a reconnect costs no new read.
@@ -22,6 +22,8 @@ const LINGER: Duration = Duration::from_secs(2);
 /// What is known of an item: a state, or that there is no such id.
 pub struct Newest {
     pub revision: Revision,
+    /// 0 for an unknown id.
+    pub version: u64,
     /// The state, or the `unknown_id` error.
     pub frames: Frames,
     pub schedule: Option<Schedule>,
@@ -63,6 +65,10 @@ struct Status {
     reads: Reads,
     /// The end of an unfinished item. It is in `newest` too, which a survey of every topic is too slow to reach.
     ends_at: Option<Timestamp>,
+    /// Its place among the items with no state, which have a limit of their own.
+    unknown_place: Option<OwnedSemaphorePermit>,
+    /// It has no state and got no such place, so it has left the hub.
+    is_turned_away: bool,
 }
 
 /// The feed's notes on when it last knew a topic to be current.
@@ -70,6 +76,8 @@ struct Status {
 pub struct Reads {
     pub redis: Option<Instant>,
     pub api: Option<Instant>,
+    pub redis_lag: Lag,
+    pub api_lag: Lag,
 }
 
 impl Topic {
@@ -83,6 +91,8 @@ impl Topic {
             keep_until: Instant::now(),
             reads: Reads::default(),
             ends_at: None,
+            unknown_place: None,
+            is_turned_away: false,
         };
         Self {
             name,
@@ -161,8 +171,15 @@ impl Topic {
         let revision = held.map(|held| held.revision).unwrap_or_default().then(head.version, unmoved.is_none())?;
         let arrived = Instant::now();
         let urgent_arrived = unmoved.map_or(arrived, |held| held.urgent_arrived);
-        status.newest =
-            Some(Arc::new(Newest { revision, frames: Frames::new(json), schedule, arrived, urgent_arrived }));
+        status.newest = Some(Arc::new(Newest {
+            revision,
+            version: head.version,
+            frames: Frames::new(json),
+            schedule,
+            arrived,
+            urgent_arrived,
+        }));
+        status.unknown_place = None;
         status.ends_at = is_unfinished.then_some(head.ends_at);
         Some(self.announce(&mut status))
     }
@@ -176,11 +193,28 @@ impl Topic {
                 let (code, id) = (ErrorCode::UnknownId, Some(item.id.clone()));
                 let frames = Frames::notice(&Notice::Error { code, detail: format!("there is no {item}"), id });
                 let (revision, arrived) = (Revision::UNKNOWN_ID, Instant::now());
-                let unknown = Newest { revision, frames, schedule: None, arrived, urgent_arrived: arrived };
+                let unknown = Newest { revision, version: 0, frames, schedule: None, arrived, urgent_arrived: arrived };
                 status.newest = Some(Arc::new(unknown));
             }
             None => {}
         }
+        self.announce(&mut status)
+    }
+
+    pub fn is_turned_away(&self) -> bool {
+        self.status.lock().is_turned_away
+    }
+
+    /// The place is given back when a state comes.
+    pub(super) fn take_unknown_place(&self, place: OwnedSemaphorePermit) {
+        let mut status = self.status.lock();
+        status.unknown_place = status.newest.is_none().then_some(place);
+    }
+
+    /// Gives the shards to tell.
+    pub(super) fn turn_away(&self) -> Shards {
+        let mut status = self.status.lock();
+        status.is_turned_away = true;
         self.announce(&mut status)
     }
 

@@ -5,6 +5,8 @@ use std::{
     sync::{Arc, atomic::Ordering},
 };
 
+use outcry_shared::wire::Id;
+
 use crate::{
     flow::{ConnectionId, Flow, TopicId},
     hub::{Lease, Newest, Topic},
@@ -35,11 +37,12 @@ impl Following {
         self.followed(id).newest.as_ref().expect("the flow carries only topics that have a revision")
     }
 
-    pub fn follow(&mut self, flow: &mut Flow, connection: ConnectionId, lease: Lease) {
+    pub fn follow(&mut self, flow: &mut Flow, connection: ConnectionId, lease: Lease) -> TopicId {
         let id = self.id(&lease.name).unwrap_or_else(|| self.add(flow, lease));
         if flow.follow(connection, id) {
             self.followed(id).lease.watchers.fetch_add(1, Ordering::Relaxed);
         }
+        id
     }
 
     /// A connection has left a topic.
@@ -53,12 +56,23 @@ impl Following {
         }
     }
 
-    pub fn handle_change(&mut self, flow: &mut Flow, topic: &Topic) {
+    /// If the hub has turned the topic away, takes its watchers off it, and gives them with the item's id.
+    pub fn release_if_turned_away(&mut self, flow: &mut Flow, id: TopicId) -> Option<(Id, Vec<ConnectionId>)> {
+        let item = Some(&self.followed(id).lease).filter(|topic| topic.is_turned_away())?.item.clone()?;
+        let watchers = flow.watchers(id).to_vec();
+        for &watcher in &watchers {
+            flow.unfollow(watcher, id);
+            self.release(flow, id);
+        }
+        Some((item.id, watchers))
+    }
+
+    pub fn handle_change(&mut self, flow: &mut Flow, topic: &Topic) -> Option<TopicId> {
         let newest = topic.collect(self.shard);
         // The word may be about an earlier topic of the same name, which has been dropped since.
-        if let Some(id) = self.id(&topic.name).filter(|id| std::ptr::eq(&*self.followed(*id).lease, topic)) {
-            self.revise(flow, id, newest);
-        }
+        let id = self.id(&topic.name).filter(|id| std::ptr::eq(&*self.followed(*id).lease, topic))?;
+        self.revise(flow, id, newest);
+        Some(id)
     }
 
     fn add(&mut self, flow: &mut Flow, lease: Lease) -> TopicId {

@@ -139,14 +139,14 @@ impl Shard {
         for item in items {
             let client = self.sockets.get_mut(id).ok_or(Ending::TooSlow)?.seat.address();
             match self.hub.lease_item(item.clone(), client) {
-                Ok(lease) => self.following.follow(&mut self.flow, id, lease),
+                Ok(lease) => self.follow(id, lease),
                 Err(refusal) => self.refuse(id, ErrorCode::TooManyIds, &refusal.to_string(), Some(item.id)),
             }
         }
         Ok(())
     }
 
-    fn refuse(&mut self, connection: ConnectionId, code: ErrorCode, detail: &str, id: Option<Id>) {
+    pub(super) fn refuse(&mut self, connection: ConnectionId, code: ErrorCode, detail: &str, id: Option<Id>) {
         self.tell((connection, Notice::Error { code, detail: detail.to_owned(), id }));
     }
 }

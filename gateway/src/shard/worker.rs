@@ -9,7 +9,7 @@ use std::{
 use futures::FutureExt;
 use outcry_shared::{
     service::http::BareSocket,
-    wire::{Notice, Timestamp},
+    wire::{ErrorCode, Notice, Timestamp},
 };
 
 use super::{
@@ -24,9 +24,9 @@ use super::{
     writing::Slice,
 };
 use crate::{
-    flow::{ConnectionId, Flow, Millis},
+    flow::{ConnectionId, Flow, Millis, TopicId},
     frames::{Frames, Transport},
-    hub::{Hub, Inbox, Word},
+    hub::{Hub, Inbox, Lease, Word},
 };
 
 /// How much of each kind one pass of the loop takes on, so that none holds up the writes for long.
@@ -128,7 +128,11 @@ impl Shard {
 
     fn handle_word(&mut self, word: Word) {
         match word {
-            Word::Changed(topic) if topic.item.is_some() => self.following.handle_change(&mut self.flow, &topic),
+            Word::Changed(topic) if topic.item.is_some() => {
+                if let Some(topic) = self.following.handle_change(&mut self.flow, &topic) {
+                    self.refuse_if_turned_away(topic);
+                }
+            }
             Word::Changed(topic) => self.identities.handle_subscribed(&topic).into_iter().for_each(|it| self.tell(it)),
             Word::Private(topic, frames) => {
                 for id in self.identities.connections_of(&topic) {
@@ -165,15 +169,28 @@ impl Shard {
         self.greet(&mut socket);
         self.sockets.insert(id, socket);
         self.hub.stats.connections(transport).increment(1);
-        topics.into_iter().for_each(|lease| self.following.follow(&mut self.flow, id, lease));
         if let Some(token) = token {
             self.identities.check(id, token);
         }
+        // 200 refusals are too few to close a connection that has only just come.
+        topics.into_iter().for_each(|lease| self.follow(id, lease));
         if registered.is_err() {
             self.close(id, Ending::Gone);
         } else if !unread.is_empty() {
             self.handle_bytes(id, &unread);
         }
+    }
+
+    /// This may close the connection.
+    pub fn follow(&mut self, id: ConnectionId, lease: Lease) {
+        let topic = self.following.follow(&mut self.flow, id, lease);
+        self.refuse_if_turned_away(topic);
+    }
+
+    fn refuse_if_turned_away(&mut self, topic: TopicId) {
+        let Some((item, watchers)) = self.following.release_if_turned_away(&mut self.flow, topic) else { return };
+        let detail = "that id is not known, and this gateway can wait for no more unknown ids";
+        watchers.into_iter().for_each(|id| self.refuse(id, ErrorCode::TooManyIds, detail, Some(item.clone())));
     }
 
     fn greet(&self, socket: &mut Socket) {

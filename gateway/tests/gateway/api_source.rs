@@ -78,3 +78,29 @@ async fn a_gateway_that_starts_in_a_redis_outage_is_ready_on_the_api_alone() {
     let gateway = Gateway::start(&redis.url(), &["--api-url", &api.url()]).await;
     Crowd::join(&gateway, 1).await;
 }
+
+#[tokio::test]
+async fn higher_versions_from_another_installation_end_live_until_the_api_passes_them() {
+    let (redis, api, gateway) = with_api(&[]).await;
+    Publisher::new(&redis.url()).publish(&lot("a", 50)).await;
+    let mut crowd = Crowd::join(&gateway, 50).await;
+    crowd.until_live(false).await;
+    api.set(lot("a", 1_000));
+    crowd.until_live(true).await;
+    crowd.reaches(1_000).await;
+}
+
+#[tokio::test]
+async fn a_redis_that_is_up_and_gets_no_states_is_treated_as_down() {
+    let (_redis, api, gateway) = with_api(&[]).await;
+    api.set(lot("b", 1));
+    let mut watcher = gateway.websocket("auctions=a,b").await;
+    watcher.reaches("a", 1).await;
+    api.set(lot("a", 2));
+    // Audits are 7 seconds apart. The other lot is read more often too, before it has missed anything.
+    eventually("it reads each second", async || {
+        let reads: Vec<_> = api.requests().into_iter().filter(|(_, ids)| ids.contains(&"b".to_owned())).collect();
+        reads.windows(6).any(|run| run[5].0 - run[0].0 < Duration::from_secs(14))
+    })
+    .await;
+}

@@ -58,6 +58,38 @@ async fn one_address_s_made_up_ids_do_not_crowd_out_anyone_else() {
 }
 
 #[tokio::test]
+async fn made_up_ids_from_any_number_of_addresses_leave_room_for_real_ones() {
+    let (_redis, gateway, publisher) = stack(&["--max-topics", "2000"]).await;
+    let made_up = |round| (0..200).map(|id| format!("made-up-{round}-{id}")).collect::<Vec<_>>().join(",");
+    let mut streams = Vec::new();
+    for round in 0..20 {
+        let (mut stream, code) = (gateway.sse(&format!("auctions={}", made_up(round))).await, round / 5);
+        for _ in 0..200 {
+            assert_eq!(stream.next().await["code"], if code == 0 { "unknown_id" } else { "too_many_ids" });
+        }
+        streams.push(stream);
+    }
+    let polls = (20..70).map(async |round| gateway.poll(&format!("auctions={}", made_up(round))).await);
+    let real_watchers = async {
+        for id in ["a", "b", "c"] {
+            publisher.publish(&lot(id, 1)).await;
+            let mut watcher = gateway.websocket(&format!("auctions={id}")).await;
+            watcher.reaches(id, 1).await;
+            publisher.publish(&lot(id, 2)).await;
+            watcher.reaches(id, 2).await;
+        }
+    };
+    for poll in tokio::join!(futures::future::join_all(polls), real_watchers).0 {
+        assert_eq!(poll, json!({ "items": [], "live": false }));
+    }
+
+    // An id that is created gives its place up.
+    publisher.publish(&lot("made-up-0-0", 1)).await;
+    streams[0].reaches("made-up-0-0", 1).await;
+    assert_eq!(gateway.websocket("auctions=later").await.next().await["code"], "unknown_id");
+}
+
+#[tokio::test]
 async fn two_hundred_of_the_longest_ids_fit_in_a_query_and_in_a_message() {
     let (_redis, gateway, _) = stack(&[]).await;
     let ids: Vec<_> = (0..200).map(|id| format!("{id:064}")).collect();
