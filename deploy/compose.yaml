@@ -1,4 +1,4 @@
-# The whole fleet on one machine. docs/operations.md says how to make .env and the certificate.
+# The whole fleet on one machine, behind HAProxy. docs/operations.md says how to make .env and the certificate.
 name: outcry
 
 x-server: &server
@@ -11,8 +11,16 @@ x-server: &server
   # Over a gateway's drain of 20 seconds.
   stop_grace_period: 30s
   ulimits: { nofile: 200000 }
+  # The directory and not its files, since a mounted file would stay the old one when it is replaced.
+  volumes: ["./tls:/etc/outcry/tls:ro"]
+  # The server is user 65532, and reads the key through the group that owns it.
+  group_add: ["${TLS_GROUP:-65532}"]
 
 x-environment: &environment
+  OUTCRY_TLS_CERTIFICATE: /etc/outcry/tls/certificate.pem
+  OUTCRY_TLS_KEY: /etc/outcry/tls/key.pem
+  OUTCRY_PROXY_PROTOCOL: "true"
+  OUTCRY_TRUSTED_PROXY: 172.30.8.2
   OUTCRY_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379
   # Each of these is passed on only if it is set. The bid APIs need the secret or the address.
   OUTCRY_JWT_SECRET:
@@ -42,12 +50,15 @@ x-gateway: &gateway
   command: [gateway]
   depends_on: [redis]
   sysctls: { net.core.somaxconn: 65535 }
+  # Gateways ask for the bid APIs by the name on the certificate, and find it at the proxy's private address.
+  extra_hosts: ["${API_HOST:-api.localhost}:172.30.8.2"]
   environment:
     <<: *environment
     OUTCRY_LISTEN: 0.0.0.0:8080
     OUTCRY_ADMIN_LISTEN: 0.0.0.0:9090
-    OUTCRY_API_URL: http://proxy:8000
-    OUTCRY_TRUSTED_PROXY: 172.30.8.2
+    OUTCRY_API_URL: https://${API_HOST:-api.localhost}:8443
+    # For a certificate that no public authority has signed.
+    OUTCRY_API_CA_FILE: /etc/outcry/tls/certificate.pem
 
 services:
   postgres:
@@ -70,7 +81,7 @@ services:
     restart: unless-stopped
     command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
 
-  # nginx looks a name up once, so each server keeps its address when its container is replaced.
+  # The proxy looks a name up once, so each server keeps its address when its container is replaced.
   bid-api-1:
     <<: *bid-api
     networks: { default: { ipv4_address: 172.30.8.11 } }
@@ -88,21 +99,23 @@ services:
     networks: { default: { ipv4_address: 172.30.8.23 } }
 
   proxy:
-    image: nginx:1.28
+    image: haproxy:3.2
     restart: unless-stopped
-    command: [nginx, -p, /var/cache/nginx, -c, /etc/outcry/nginx/nginx.conf]
+    command: [haproxy, -f, /etc/outcry/haproxy/haproxy.cfg]
+    environment:
+      LISTEN: 0.0.0.0:8443
+      GATEWAY_HOST: ${GATEWAY_HOST:-live.localhost}
     # The image's own signal waits for every watcher to leave.
     stop_signal: SIGTERM
     depends_on: [bid-api-1, bid-api-2, gateway-1, gateway-2, gateway-3]
-    # So that nginx starts even while one of them is stopped, and its name does not resolve.
+    # So that it starts even while one of them is stopped, and its name does not resolve.
     extra_hosts:
-      - proxy:172.30.8.2
       - bid-api-1:172.30.8.11
       - bid-api-2:172.30.8.12
       - gateway-1:172.30.8.21
       - gateway-2:172.30.8.22
       - gateway-3:172.30.8.23
-    volumes: ["./nginx:/etc/outcry/nginx:ro"]
+    volumes: ["./haproxy:/etc/outcry/haproxy:ro"]
     ports: ["${HTTPS_ADDRESS:-127.0.0.1:8443}:8443"]
     networks: { default: { ipv4_address: 172.30.8.2 } }
     ulimits: { nofile: 200000 }

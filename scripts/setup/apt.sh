@@ -53,7 +53,7 @@ apt_install() {
     say "Installing with apt-get, with no service started or enabled: $*"
     local package services=()
     for package; do
-        case $package in postgresql | redis-server | nginx | prometheus)
+        case $package in postgresql | redis-server | nginx | haproxy | prometheus)
             systemctl is-enabled "$package" &>/dev/null || services+=("$package") ;;
         esac
     done
@@ -84,7 +84,7 @@ apt_unpack() {
         rm "$file"
     done
     for file in "$UNPACKED"/usr/{lib/postgresql/*/bin/*,bin/{redis-{server,cli},prom{etheus,tool},curl,ps},sbin/nginx} \
-        "$UNPACKED"/{usr/lib/chromium/chromium,bin/ps,usr/bin/systemd-analyze}; do
+        "$UNPACKED"/{usr/lib/chromium/chromium,bin/ps,usr/bin/{systemd-analyze,openssl},usr/sbin/haproxy}; do
         if [ -x "$file" ]; then wrap_unpacked "$file"; fi
     done
 }

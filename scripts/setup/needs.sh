@@ -18,6 +18,8 @@ has_clippy() { cargo clippy --version &>/dev/null; }
 has_redis() { [ "$(redis_major)" -ge 6 ]; }
 has_redis7() { [ "$(redis_major)" -ge 7 ]; }
 has_nginx() { have nginx; }
+has_haproxy() { have haproxy; }
+has_openssl() { have openssl; }
 has_ps() { have ps; }
 has_node() { have npm && [ "$(node -p 'parseInt(process.versions.node)' 2>/dev/null || echo 0)" -ge 20 ]; }
 has_chromium() { chromium_path >/dev/null; }
@@ -55,6 +57,8 @@ install_clippy() { rustup component add clippy; }
 install_postgres() { system_package postgresql postgresql@17; }
 install_redis() { system_package redis-server redis; }
 install_nginx() { system_package nginx nginx; }
+install_haproxy() { system_package haproxy haproxy; }
+install_openssl() { system_package openssl openssl; }
 install_ps() { from_apt procps; }
 
 install_redis7() {

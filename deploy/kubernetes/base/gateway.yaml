@@ -29,7 +29,8 @@ spec:
           env:
             - { name: OUTCRY_LISTEN, value: "0.0.0.0:8080" }
             - { name: OUTCRY_ADMIN_LISTEN, value: "0.0.0.0:9090" }
-            - { name: OUTCRY_API_URL, value: "http://outcry-bid-api:8081" }
+            - name: OUTCRY_API_URL
+              valueFrom: { configMapKeyRef: { name: outcry-urls, key: API_URL } }
             - { name: OUTCRY_DRAIN_SECONDS, value: "20" }
             # The Secret's other keys are the bid API's alone.
             - name: OUTCRY_REDIS_URL

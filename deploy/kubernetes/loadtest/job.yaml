@@ -12,6 +12,8 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      # The certificate without its key, in case no public authority has signed it.
+      volumes: [{ name: tls, secret: { secretName: outcry-tls, items: [{ key: tls.crt, path: tls.crt }] } }]
       containers:
         - name: load
           image: outcry
@@ -21,11 +23,14 @@ spec:
             - --shards=10
             - --run-id=rehearsal-1
             - --watchers=200000
-            - --gateway-url=http://outcry-gateway:8080
-            - --api-url=http://outcry-bid-api:8081
+            - --gateway-url=$(GATEWAY_URL)
+            - --api-url=$(API_URL)
+            - --ca-file=/etc/outcry/tls/tls.crt
             - --json=-
+          envFrom: [{ configMapRef: { name: outcry-urls } }]
           env:
             - name: OUTCRY_JWT_SECRET
               valueFrom: { secretKeyRef: { name: outcry, key: OUTCRY_JWT_SECRET } }
+          volumeMounts: [{ name: tls, mountPath: /etc/outcry/tls, readOnly: true }]
           resources:
             requests: { cpu: "1", memory: 512Mi }
