@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use clap::value_parser;
+use outcry_deploy::Front;
 
 /// Drives bids, closes, flash sales and watchers on a local fleet, breaks it meanwhile, and audits the result
 #[derive(Clone, clap::Parser)]
@@ -8,6 +9,10 @@ pub struct Options {
     /// The `outcry` program to test
     #[arg(long, value_name = "PATH")]
     pub binary: PathBuf,
+
+    /// What the clients go through
+    #[arg(long, value_name = "PROXY", default_value = "haproxy")]
+    pub front: Front,
 
     /// Decides the faults, their times, the lots' terms and the bidders' choices [default: random]
     #[arg(long, default_value_t = rand::random::<u32>().into(), hide_default_value = true)]
@@ -22,7 +27,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 36, value_parser = value_parser!(u64).range(..=100_000))]
     pub faults: u64,
 
-    /// Three in four use WebSocket, and the rest SSE
+    /// Of every eight, five use WebSocket, two SSE and one polls
     #[arg(long, value_name = "N", default_value_t = 2000, value_parser = value_parser!(u64).range(1..=100_000))]
     pub watchers: u64,
 

@@ -4,7 +4,7 @@ use std::{fs, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use outcry_deploy::{Fleet, Prometheus, Settings};
-use outcry_local::{Port, Postgres, Redis, RedisConfig, random_secret};
+use outcry_local::{Postgres, Redis, RedisConfig, random_secret};
 use outcry_stripe::stand_in::{Behaviour, SECRET_KEY, StandIn};
 use tokio::time::{Instant, sleep};
 use tokio_postgres::{Client, NoTls};
@@ -40,7 +40,6 @@ pub struct Round {
     pub redis_url: String,
     /// Where Prometheus is installed, it scrapes the round.
     pub prometheus: Option<Prometheus>,
-    _port: Port,
 }
 
 impl Round {
@@ -51,7 +50,7 @@ impl Round {
         let postgres = Postgres::temporary().await?;
         let redis = Redis::start_with(RedisConfig { lines: vec!["save 5 1".to_owned()], ..Default::default() }).await?;
         let stripe = StandIn::start(unreliable_provider(options.seed)).await?;
-        let (port, secret) = (Port::reserve()?, random_secret());
+        let secret = random_secret();
         let environment = [
             ("OUTCRY_JWT_SECRET", secret.as_str()),
             ("OUTCRY_STRIPE_URL", stripe.url()),
@@ -62,7 +61,7 @@ impl Round {
         ];
         let settings = Settings {
             binary: options.binary.clone(),
-            address: port.address(),
+            front: options.front,
             postgres: &postgres,
             redis: &redis,
             environment: environment.map(|(name, value)| (name, value.to_owned())).into(),
@@ -70,20 +69,11 @@ impl Round {
         };
         let (fleet, links) = Fleet::start_breakable(settings).await?;
         let (prometheus, database_url, redis_url) = (Prometheus::start(&fleet).await?, postgres.url(), redis.url());
+        let api = Api::new(&fleet.proxy, &secret)?;
         let saboteur = Arc::new(Saboteur::new((postgres, redis, fleet), links, output)?);
-        let load = Load::start(Api::new(port.address(), &secret)?, options).await?;
+        let load = Load::start(api, options).await?;
         let _end_load = load.ended.clone().drop_guard();
-        Ok(Self {
-            options: options.clone(),
-            _end_load,
-            load,
-            saboteur,
-            stripe,
-            database_url,
-            redis_url,
-            prometheus,
-            _port: port,
-        })
+        Ok(Self { options: options.clone(), _end_load, load, saboteur, stripe, database_url, redis_url, prometheus })
     }
 
     pub async fn play(&self) -> anyhow::Result<Report> {

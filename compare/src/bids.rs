@@ -1,6 +1,6 @@
 //! The bid path at full speed, beside the textbook designs under pgbench on the same Postgres and the same cores.
 
-use std::{cell::Cell, io::Write, net::SocketAddr, path::Path, time::Duration};
+use std::{cell::Cell, io::Write, path::Path, time::Duration};
 
 use anyhow::{Context, ensure};
 use futures::{TryStreamExt, stream::FuturesUnordered};
@@ -14,7 +14,10 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 
-use crate::{client::Client, table::Table};
+use crate::{
+    client::{Client, Endpoint},
+    table::Table,
+};
 
 const BASELINES: [(&str, &str); 2] = [
     ("pgbench: a row lock and a transaction for each bid", include_str!("../baselines/row-lock.sql")),
@@ -46,10 +49,10 @@ pub async fn compare(outcry: &Path, repeats: u32, seconds: f64) -> anyhow::Resul
         for repeat in 1..=repeats {
             eprintln!("bids: {column}, run {repeat}");
             let anywhere =
-                StackOptions { gateways: None, gateway_cores: Vec::new(), backend_cores: Vec::new(), no_tls: true };
+                StackOptions { gateways: None, gateway_cores: Vec::new(), backend_cores: Vec::new(), no_tls: false };
             let stack = Stack::start(outcry, &anywhere, Needs { gateways: 0, provider: None }).await?;
             let rates = bid_through_http(&stack, lots, bidders, seconds).await?;
-            table.add("Outcry, through HTTP: decided", column, rates.decided);
+            table.add("Outcry, through HTTPS: decided", column, rates.decided);
             table.add("Of those, accepted", column, rates.accepted);
             table.add("Refused with 503", column, rates.shed);
             for (name, script) in BASELINES.into_iter().filter(|_| bidders == BIDDERS) {
@@ -81,11 +84,13 @@ async fn pgbench(stack: &Stack, script: &str, lots: u64, clients: u32, seconds: 
 }
 
 async fn bid_through_http(stack: &Stack, lots: u64, bidders: u64, seconds: f64) -> anyhow::Result<Rates> {
-    let api = Api::new(&stack.api_url(), &TokenOptions::with_secret(stack.secret()), "seller", None)?;
+    let (url, certificate) = (stack.api_url(), stack.ca_file());
+    let api = Api::new(&url, &TokenOptions::with_secret(stack.secret()), "seller", certificate.as_deref())?;
     create_lots(&api, lots).await?;
     // Statistics from near-empty tables are the planner's worst case for tables that then grow.
     stack.postgres.connect().await?.batch_execute("VACUUM ANALYZE").await?;
-    bid_for(seconds, &api, stack.api_url().socket_addrs(|| None)?[0], lots, bidders).await
+    let server = Endpoint::new(url.socket_addrs(|| None)?[0], certificate.as_deref())?;
+    bid_for(seconds, &api, &server, lots, bidders).await
 }
 
 pub async fn create_lots(api: &Api, lots: u64) -> anyhow::Result<()> {
@@ -103,11 +108,14 @@ pub async fn create_lots(api: &Api, lots: u64) -> anyhow::Result<()> {
 }
 
 /// Each bidder has a connection and bids more than the last amount sent, on a lot chosen at random.
-pub async fn bid_for(seconds: f64, api: &Api, address: SocketAddr, lots: u64, bidders: u64) -> anyhow::Result<Rates> {
+pub async fn bid_for(seconds: f64, api: &Api, server: &Endpoint, lots: u64, bidders: u64) -> anyhow::Result<Rates> {
     let mut crowd = Vec::new();
     for number in 0..bidders {
         let token = api.buyer_token(&format!("buyer-{number}"))?;
-        crowd.push((Client::connect(address).await?, token, StdRng::seed_from_u64(number)));
+        let mut client = Client::connect(server).await?;
+        // A connection that asks for nothing would be closed before the last of 10,000 had shaken hands.
+        client.get("/v1/auctions/lot-0").await?;
+        crowd.push((client, token, StdRng::seed_from_u64(number)));
     }
     let [sent, decided, accepted, shed] = [const { Cell::new(0) }; 4];
     let bidding =

@@ -1,23 +1,57 @@
 //! An HTTP/1.1 client as lean as pgbench, for loads that share their cores with the server.
 
-use std::{fmt, io::Write, net::SocketAddr};
+use std::{fmt, io::Write, net::SocketAddr, path::Path, sync::Arc};
 
 use anyhow::{Context, bail, ensure};
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    net::TcpSocket,
 };
+use tokio_rustls::{TlsConnector, rustls::client::Resumption};
+
+pub trait Connection: AsyncRead + AsyncWrite + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin> Connection for T {}
+
+/// A server on loopback.
+pub struct Endpoint {
+    address: SocketAddr,
+    tls: Option<TlsConnector>,
+}
+
+impl Endpoint {
+    /// It speaks TLS if there is a `certificate` to trust.
+    pub fn new(address: SocketAddr, certificate: Option<&Path>) -> anyhow::Result<Self> {
+        let connector = |certificate| {
+            let mut config = outcry_loadtest::tls::client_config(Some(certificate), false)?;
+            // Each connection stands for a stranger.
+            config.resumption = Resumption::disabled();
+            anyhow::Ok(Arc::new(config).into())
+        };
+        Ok(Self { address, tls: certificate.map(connector).transpose()? })
+    }
+
+    pub async fn connect(&self) -> anyhow::Result<Box<dyn Connection>> {
+        let socket = TcpSocket::new_v4()?;
+        socket.set_nodelay(true)?;
+        // The local fleet takes 127.0.0.1 for its balancer.
+        socket.bind(([127, 0, 2, rand::random_range(1..=16)], 0).into())?;
+        let stream = socket.connect(self.address).await?;
+        Ok(match &self.tls {
+            Some(tls) => Box::new(tls.connect(self.address.ip().into(), stream).await?),
+            None => Box::new(stream),
+        })
+    }
+}
 
 pub struct Client {
-    stream: TcpStream,
+    stream: Box<dyn Connection>,
     bytes: Vec<u8>,
 }
 
 impl Client {
-    pub async fn connect(address: SocketAddr) -> anyhow::Result<Self> {
-        let stream = TcpStream::connect(address).await?;
-        stream.set_nodelay(true)?;
-        Ok(Self { stream, bytes: Vec::with_capacity(2048) })
+    pub async fn connect(server: &Endpoint) -> anyhow::Result<Self> {
+        Ok(Self { stream: server.connect().await?, bytes: Vec::with_capacity(2048) })
     }
 
     pub async fn get(&mut self, path: &str) -> anyhow::Result<()> {
@@ -44,6 +78,7 @@ impl Client {
     /// Sends what has been prepared, and gives the answer's status.
     async fn answer(&mut self, expected: &[u16]) -> anyhow::Result<u16> {
         self.stream.write_all(&self.bytes).await?;
+        self.stream.flush().await?;
         self.bytes.clear();
         loop {
             ensure!(self.stream.read_buf(&mut self.bytes).await? > 0, "the server hung up");

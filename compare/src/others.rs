@@ -1,7 +1,7 @@
-//! What has no peer to stand beside: joins, polls, churn, reads, webhooks and TLS, on the local fleet.
+//! What has no peer to stand beside: joins, polls, churn, reads and webhooks, over TLS straight to the local
+//! fleet's servers.
 
 use std::{
-    net::SocketAddr,
     path::Path,
     sync::Arc,
     time::{Duration, Instant},
@@ -10,13 +10,9 @@ use std::{
 use anyhow::{Context, ensure};
 use axum::{Router, routing::post};
 use futures::{SinkExt, StreamExt, future::try_join_all};
-use outcry_deploy::{Fleet, Settings};
-use outcry_loadtest::{
-    crowd::{Crowd, CrowdPlan, Dialect, Group, Transport, Workers},
-    drive::Api,
-    measure::usage::Usage,
-};
-use outcry_local::{Port, Postgres, Redis, random_secret};
+use outcry_deploy::{Fleet, Front, Server, Settings};
+use outcry_loadtest::{drive::Api, measure::usage::Usage};
+use outcry_local::{Postgres, Redis, random_secret};
 use outcry_shared::service::{http, tokens::TokenOptions};
 use serde_json::json;
 use tokio::sync::Semaphore;
@@ -25,8 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     bids::{BIDDERS, bid_for, create_lots},
-    client::Client,
-    push::crowd_plan,
+    client::{Client, Connection, Endpoint},
     table::Table,
 };
 
@@ -34,7 +29,39 @@ const LOTS: u64 = 10_000;
 const CONNECTIONS: u64 = 32;
 const JOINS_EACH: u64 = 400;
 
-type Socket = WebSocketStream<tokio::net::TcpStream>;
+type Socket = WebSocketStream<Box<dyn Connection>>;
+
+/// The local fleet, on stores of its own.
+pub struct Site {
+    pub fleet: Fleet,
+    pub api: Api,
+    front: Front,
+    postgres: Postgres,
+    redis: Redis,
+}
+
+impl Site {
+    pub async fn start(outcry: &Path, front: Front) -> anyhow::Result<Self> {
+        let (postgres, redis, secret) = (Postgres::temporary().await?, Redis::start().await?, random_secret());
+        let environment = vec![
+            ("OUTCRY_JWT_SECRET", secret.clone()),
+            ("OUTCRY_USER_RATE_LIMIT", "0".to_owned()),
+            ("OUTCRY_ALLOW_PRIVATE_WEBHOOKS", "true".to_owned()),
+        ];
+        let binary = outcry.to_owned();
+        let settings = Settings { binary, front, postgres: &postgres, redis: &redis, environment, pages: None };
+        let fleet = Fleet::start(settings).await?;
+        let (url, certificate) = (fleet.proxy.api_url().parse()?, fleet.proxy.certificate().chain_file());
+        let api = Api::new(&url, &TokenOptions::with_secret(&secret), "seller", Some(&certificate))?;
+        Ok(Self { fleet, api, front, postgres, redis })
+    }
+
+    /// The way to `server` that passes the proxy by.
+    pub fn straight_to(&self, server: &Server) -> anyhow::Result<Endpoint> {
+        let certificate = (self.front == Front::Haproxy).then(|| self.fleet.proxy.certificate().chain_file());
+        Endpoint::new(server.address(), certificate.as_deref())
+    }
+}
 
 struct Bench<'a> {
     table: &'a mut Table,
@@ -54,10 +81,10 @@ impl Bench<'_> {
         Ok(())
     }
 
-    async fn time_reads(&mut self, name: &str, address: SocketAddr, path: &str) -> anyhow::Result<()> {
+    async fn time_reads(&mut self, name: &str, server: &Endpoint, path: &str) -> anyhow::Result<()> {
         let until = Instant::now() + Duration::from_secs_f64(self.seconds);
         let reader = async |_| {
-            let (mut client, mut reads) = (Client::connect(address).await?, 0);
+            let (mut client, mut reads) = (Client::connect(server).await?, 0);
             while Instant::now() < until {
                 client.get(path).await?;
                 reads += 1;
@@ -69,26 +96,16 @@ impl Bench<'_> {
 }
 
 pub async fn measure(outcry: &Path, table: &mut Table, seconds: f64) -> anyhow::Result<()> {
-    let (postgres, redis, port, secret) =
-        (Postgres::temporary().await?, Redis::start().await?, Port::reserve()?, random_secret());
-    let environment = vec![
-        ("OUTCRY_JWT_SECRET", secret.clone()),
-        ("OUTCRY_USER_RATE_LIMIT", "0".to_owned()),
-        ("OUTCRY_ALLOW_PRIVATE_WEBHOOKS", "true".to_owned()),
-    ];
-    let (binary, address) = (outcry.to_owned(), port.address());
-    let fleet =
-        Fleet::start(Settings { binary, address, postgres: &postgres, redis: &redis, environment, pages: None })
-            .await?;
+    let site = Site::start(outcry, Front::Haproxy).await?;
+    let Site { fleet, api, postgres, redis, .. } = &site;
     let servers = fleet.servers.iter().map(|server| server.service.process.pid());
     let pids = servers.chain([postgres.pid(), redis.pid(), fleet.proxy.process.pid()]).flatten().collect();
     let mut bench = Bench { table, pids, seconds: seconds / 2.0 };
-    let (bid_api, gateway) = (fleet.servers[0].address(), fleet.servers.last().context("no gateway")?.address());
-    let api = Api::new(&format!("http://{bid_api}").parse()?, &TokenOptions::with_secret(&secret), "seller", None)?;
-    create_lots(&api, LOTS).await?;
-    bid_for(0.5, &api, bid_api, 1, BIDDERS).await?;
+    let (bid_api, gateway) = (&site.straight_to(&fleet.servers[0])?, &site.straight_to(&fleet.gateways()[0])?);
+    create_lots(api, LOTS).await?;
+    bid_for(0.5, api, bid_api, 1, BIDDERS).await?;
 
-    for (name, address, path) in [
+    for (name, server, path) in [
         ("Polls of 10 lots", gateway, format!("/v1/poll?auctions={}", ids(0..10).join(","))),
         ("Polls of 200 lots", gateway, format!("/v1/poll?auctions={}", ids(0..200).join(","))),
         ("Reads of one auction", bid_api, "/v1/auctions/lot-0".to_owned()),
@@ -100,13 +117,12 @@ pub async fn measure(outcry: &Path, table: &mut Table, seconds: f64) -> anyhow::
             format!("/v1/auctions?view=state&limit=200&ids={}", ids(0..200).join(",")),
         ),
     ] {
-        bench.time_reads(name, address, &path).await?;
+        bench.time_reads(name, server, &path).await?;
     }
     let mut sockets = Vec::new();
     bench.time("Joins, to the first state", join(gateway, &mut sockets)).await?;
     bench.time("Swaps of 10 lots for 10 of 10,000", churn(sockets, seconds / 2.0)).await?;
-    behind_tls(&mut bench, &fleet, &api, bid_api).await?;
-    bench.time("Webhooks to one endpoint, with their bids", webhooks(&api, bid_api)).await
+    bench.time("Webhooks to one endpoint, with their bids", webhooks(api, bid_api)).await
 }
 
 fn ids(lots: impl Iterator<Item = u64>) -> Vec<String> {
@@ -121,14 +137,13 @@ async fn states(socket: &mut Socket, mut count: usize) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn join(gateway: SocketAddr, sockets: &mut Vec<Socket>) -> anyhow::Result<u64> {
+async fn join(gateway: &Endpoint, sockets: &mut Vec<Socket>) -> anyhow::Result<u64> {
     let joiner = async |_| {
         let mut joined = Vec::new();
         for _ in 0..JOINS_EACH {
             let config = tokio_tungstenite::tungstenite::protocol::WebSocketConfig::default().read_buffer_size(4096);
-            let stream = tokio::net::TcpStream::connect(gateway).await?;
-            stream.set_nodelay(true)?;
-            let url = "ws://outcry/v1/ws?auctions=lot-0";
+            let stream = gateway.connect().await?;
+            let url = "wss://outcry/v1/ws?auctions=lot-0";
             let mut socket = tokio_tungstenite::client_async_with_config(url, stream, Some(config)).await?.0;
             states(&mut socket, 1).await?;
             joined.push(socket);
@@ -157,36 +172,7 @@ async fn churn(mut sockets: Vec<Socket>, seconds: f64) -> anyhow::Result<u64> {
     Ok(try_join_all(sockets.chunks_mut(JOINS_EACH as usize).map(worker)).await?.into_iter().sum())
 }
 
-/// 4,000 watchers join as fast as they can, and then their lot gets 30 bids a second.
-async fn behind_tls(bench: &mut Bench<'_>, fleet: &Fleet, api: &Api, bid_api: SocketAddr) -> anyhow::Result<()> {
-    let (name, transport) = ("all".to_owned(), Transport::WebSocket);
-    let group = Group { name, watchers: 4_000, lots: 0..1, lots_each: 1, transport, reads_every: None };
-    let plan = CrowdPlan {
-        url: format!("https://{}", fleet.proxy.tls_address()).parse()?,
-        ca_file: Some(fleet.proxy.certificate()),
-        joins_per_second: 100_000.0,
-        ..crowd_plan(Dialect::outcry(), fleet.proxy.tls_address(), group, None)?
-    };
-    let crowd = Crowd::start(&plan, &Workers::Threads(1))?;
-    bench
-        .time("Joins behind nginx with TLS", async { crowd.joined().await.map(|()| crowd.progress().watching) })
-        .await?;
-
-    let (mut client, tokens) = (Client::connect(bid_api).await?, [api.buyer_token("a")?, api.buyer_token("b")?]);
-    let (before, bids) = (crowd.progress().updates, (bench.seconds * 4.0 * 30.0) as u64);
-    let updates = async {
-        let mut ticks = tokio::time::interval(Duration::from_secs(1) / 30);
-        for bid in 0..bids {
-            ticks.tick().await;
-            let status = client.bid(&tokens[bid as usize % 2], 0, 1_000_000_000 + 10 * bid).await?;
-            ensure!(status == 201, "a rising bid was refused");
-        }
-        Ok(crowd.progress().updates - before)
-    };
-    bench.time("Their updates, at 30 bids a second", updates).await
-}
-
-async fn webhooks(api: &Api, bid_api: SocketAddr) -> anyhow::Result<u64> {
+async fn webhooks(api: &Api, bid_api: &Endpoint) -> anyhow::Result<u64> {
     let (listener, received) = (http::bind(([127, 0, 0, 1], 0).into(), false)?, Arc::new(Semaphore::new(0)));
     let (url, counter) = (format!("http://{}/", listener.local_addr()?), received.clone());
     let receiver = Router::new().route("/", post(async move |_: String| counter.add_permits(1)));

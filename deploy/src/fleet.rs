@@ -2,21 +2,22 @@
 
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
 
-use outcry_local::{Postgres, Redis, testing::FaultProxy};
+use outcry_local::{Certificate, Port, Postgres, Redis, testing::FaultProxy};
 
-use crate::{BID_APIS, GATEWAYS, Link, Node, Proxy, Server};
+use crate::{
+    BID_APIS, Front, GATEWAYS, Link, Node, Pages, Proxy, Server, haproxy::SECOND_SOURCE, proxy::Entrance,
+    topology::Upstream,
+};
 
 pub struct Settings<'a> {
     /// The `outcry` program.
     pub binary: PathBuf,
-    /// Where the proxy serves plain HTTP.
-    pub address: SocketAddr,
+    pub front: Front,
     pub postgres: &'a Postgres,
     pub redis: &'a Redis,
     /// Variables for every server. They must include a key for tokens.
     pub environment: Vec<(&'static str, String)>,
-    /// A server for the paths that are not Outcry's.
-    pub pages: Option<SocketAddr>,
+    pub pages: Option<Pages>,
 }
 
 /// Everything stops when it is dropped.
@@ -31,7 +32,7 @@ impl Fleet {
         Self::start_routed(settings, async |_, address| address).await
     }
 
-    /// Every link goes through a proxy that can break it.
+    /// Every link goes through a proxy that can break it, but for HAProxy's health checks.
     pub async fn start_breakable(settings: Settings<'_>) -> anyhow::Result<(Self, BTreeMap<Link, FaultProxy>)> {
         let mut links = BTreeMap::new();
         let through_a_proxy = async |link, address| {
@@ -47,24 +48,47 @@ impl Fleet {
         settings: Settings<'_>,
         mut route: impl AsyncFnMut(Link, SocketAddr) -> SocketAddr,
     ) -> anyhow::Result<Self> {
-        let Settings { binary, address, postgres, redis, environment, pages } = settings;
+        let Settings { binary, front, postgres, redis, environment, pages } = settings;
+        let (public, private) = (Port::reserve()?, Port::reserve()?);
+        let entrance = Entrance { front, certificate: Certificate::new()?, pages, public, private };
+        let scheme = if front == Front::Haproxy { "https" } else { "http" };
         let (mut servers, mut upstreams) = (Vec::new(), Vec::new());
         for node in BID_APIS.into_iter().chain(GATEWAYS) {
             let mut route_to = async |to, address| route(Link { from: node, to }, address).await;
-            let mut variables = vec![("OUTCRY_REDIS_URL", redis.url_via(route_to(Node::Redis, redis.address()).await))];
+            let mut variables = variables_behind(&entrance);
+            variables.push(("OUTCRY_REDIS_URL", redis.url_via(route_to(Node::Redis, redis.address()).await)));
             if GATEWAYS.contains(&node) {
-                variables.push(("OUTCRY_API_URL", format!("http://{}", route_to(Node::Proxy, address).await)));
-                variables.push(("OUTCRY_TRUSTED_PROXY", "127.0.0.1".to_owned()));
+                let api = route_to(Node::Proxy, entrance.api_address()).await;
+                variables.push(("OUTCRY_API_URL", format!("{scheme}://{api}")));
             } else {
                 let database = route_to(Node::Postgres, postgres.address()).await;
                 variables.push(("OUTCRY_DATABASE_URL", postgres.url_via(database, "postgres")));
             }
             let mut server = Server::new(node, &binary, [variables, environment.clone()].concat())?;
             server.start().await?;
-            let upstream = route(Link { from: Node::Proxy, to: node }, server.address()).await;
-            upstreams.push((node.shipped_addresses().0, upstream));
+            let address = route(Link { from: Node::Proxy, to: node }, server.address()).await;
+            upstreams.push(Upstream { node, address, admin_address: server.service.admin_address() });
             servers.push(server);
         }
-        Ok(Self { proxy: Proxy::start(address, upstreams, pages).await?, servers })
+        Ok(Self { proxy: Proxy::start(entrance, &upstreams).await?, servers })
+    }
+
+    pub fn gateways(&self) -> &[Server] {
+        &self.servers[BID_APIS.len()..]
+    }
+}
+
+/// Behind HAProxy, a client that dials a server directly must do so from another of loopback's addresses.
+fn variables_behind(Entrance { front, certificate, .. }: &Entrance) -> Vec<(&'static str, String)> {
+    let [chain, key] = [certificate.chain_file(), certificate.key_file()].map(|file| file.display().to_string());
+    match front {
+        Front::Nginx => vec![("OUTCRY_TRUSTED_PROXY", "127.0.0.1".to_owned())],
+        Front::Haproxy => vec![
+            ("OUTCRY_TRUSTED_PROXY", format!("127.0.0.1,{SECOND_SOURCE}")),
+            ("OUTCRY_PROXY_PROTOCOL", "true".to_owned()),
+            ("OUTCRY_TLS_CERTIFICATE", chain.clone()),
+            ("OUTCRY_TLS_KEY", key),
+            ("OUTCRY_API_CA_FILE", chain),
+        ],
     }
 }

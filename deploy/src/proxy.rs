@@ -1,91 +1,103 @@
-//! nginx, on the shipped configuration. Only the addresses and the certificate are local.
+//! The process in front of the fleet, and how clients reach the fleet through it.
 
 use std::{
-    fs::{self, Permissions},
+    fs,
     net::SocketAddr,
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
-    path::{Path, PathBuf},
     process::{Command, Stdio},
+    time::Duration,
 };
 
 use anyhow::Context;
-use outcry_local::{Port, Process, Signal, find_program, scratch_directory, wait_until_served};
-use outcry_shared::service::open_files;
+use outcry_local::{Certificate, Port, Process, Signal, scratch_directory};
+use outcry_shared::service::{http, open_files};
 
-use crate::topology::readdress;
+use crate::{Pages, haproxy, nginx, topology::Upstream};
 
-const FILES: [(&str, &str); 4] = [
-    ("nginx.conf", include_str!("../nginx/nginx.conf")),
-    ("site/gateways.conf", include_str!("../nginx/site/gateways.conf")),
-    ("site/bid-apis.conf", include_str!("../nginx/site/bid-apis.conf")),
-    ("site/listen.conf", include_str!("../nginx/site/listen.conf")),
-];
+/// The test certificate's other name, `127.0.0.1`, stands for the bid APIs.
+pub const GATEWAY_HOST: &str = "localhost";
+
+const PROBE_DEADLINE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Front {
+    /// Passes TLS through to the servers
+    Haproxy,
+    /// Ends TLS
+    Nginx,
+}
+
+/// Where a proxy will listen. The servers need to know before it can start.
+pub(crate) struct Entrance {
+    pub front: Front,
+    pub certificate: Certificate,
+    pub pages: Option<Pages>,
+    pub public: Port,
+    pub private: Port,
+}
+
+impl Entrance {
+    /// Where gateways ask for the bid API.
+    pub fn api_address(&self) -> SocketAddr {
+        match self.front {
+            Front::Haproxy => self.public.address(),
+            Front::Nginx => self.pages.map_or(self.private.address(), |pages| pages.address),
+        }
+    }
+}
 
 pub struct Proxy {
     pub process: Process,
-    /// Plain HTTP.
-    pub address: SocketAddr,
-    tls_port: Port,
-    home: PathBuf,
+    command: Command,
+    entrance: Entrance,
 }
 
 impl Proxy {
-    /// `upstreams` pairs each shipped address with its local one. Paths that are not Outcry's go to `pages`.
-    pub(crate) async fn start(
-        address: SocketAddr,
-        mut upstreams: Vec<(String, SocketAddr)>,
-        pages: Option<SocketAddr>,
-    ) -> anyhow::Result<Self> {
-        let home = scratch_directory("nginx")?;
+    pub(crate) async fn start(entrance: Entrance, upstreams: &[Upstream]) -> anyhow::Result<Self> {
+        let (home, public) = (scratch_directory("proxy")?, entrance.public.address());
         let process = Process::new(home.join("log"), Signal::TERM, Some(&home))?;
-        let mut proxy = Self { process, address, tls_port: Port::reserve()?, home };
-        upstreams.extend([("proxy:8000".to_owned(), address), ("0.0.0.0:8443".to_owned(), proxy.tls_address())]);
-        write_configuration(&proxy.home, &upstreams, pages).context("cannot write nginx's configuration")?;
+        let command = match entrance.front {
+            Front::Haproxy => haproxy::configure(&home, public, upstreams),
+            Front::Nginx => {
+                let listen = [public, entrance.api_address()];
+                nginx::configure(&home, listen, upstreams, &entrance.certificate, entrance.pages)
+            }
+        };
+        let mut proxy = Self { process, command: command.context("cannot set the proxy up")?, entrance };
         proxy.restart().await?;
         Ok(proxy)
     }
 
-    /// Starts nginx again on the same ports, stopping it first if it is running.
+    /// Starts it again on the same ports, stopping it first if it is running.
     pub async fn restart(&mut self) -> anyhow::Result<()> {
-        // Workers keep the inherited limit where the configured one is over the hard limit.
+        // nginx's workers keep the inherited limit where the configured one is over the hard limit.
         open_files::raise_limit();
-        let mut nginx = Command::new(find_program("nginx")?);
-        nginx.arg("-p").arg(&self.home).args(["-e", "stderr", "-c", "nginx.conf"]).stdin(Stdio::null());
-        self.process.spawn(&mut nginx)?;
-        let url = format!("http://{}/v1/time", self.address);
-        wait_until_served(&mut self.process, &url).await.context("nginx did not start")
+        self.process.spawn(self.command.stdin(Stdio::null()))?;
+        let (client, url) = (self.client()?.timeout(PROBE_DEADLINE).build()?, self.gateway_url() + "/v1/time");
+        let serves = || async { client.get(&url).send().await.is_ok_and(|answer| answer.status().is_success()) };
+        self.process.wait_until(serves).await.context("the proxy did not start")
     }
 
-    pub fn tls_address(&self) -> SocketAddr {
-        self.tls_port.address()
+    /// The public port, which speaks TLS.
+    pub fn address(&self) -> SocketAddr {
+        self.entrance.public.address()
     }
 
-    /// The self-signed certificate of [`Self::tls_address`], as PEM.
-    pub fn certificate(&self) -> PathBuf {
-        self.home.join("tls/certificate.pem")
+    pub fn gateway_url(&self) -> String {
+        format!("https://{GATEWAY_HOST}:{}", self.address().port())
     }
-}
 
-fn write_configuration(
-    home: &Path,
-    addresses: &[(String, SocketAddr)],
-    pages: Option<SocketAddr>,
-) -> anyhow::Result<()> {
-    // Under root, the workers run as another user and must reach their own directories in here.
-    fs::set_permissions(home, Permissions::from_mode(0o711))?;
-    for directory in ["site", "tls"] {
-        fs::DirBuilder::new().mode(0o700).create(home.join(directory))?;
+    pub fn api_url(&self) -> String {
+        format!("https://{}", self.address())
     }
-    for (name, shipped) in FILES {
-        let mut text = readdress(shipped, addresses);
-        if let ("site/listen.conf", Some(pages)) = (name, pages) {
-            text += &format!("location / {{ proxy_pass http://{pages}; }}\n");
-        }
-        fs::write(home.join(name), text)?;
+
+    /// What clients are shown, whoever ends TLS.
+    pub fn certificate(&self) -> &Certificate {
+        &self.entrance.certificate
     }
-    // OpenSSL signs far faster with this than with the library's default, P-384.
-    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
-    let names = rcgen::CertificateParams::new(["localhost".to_owned(), "127.0.0.1".to_owned()])?;
-    fs::write(home.join("tls/certificate.pem"), names.self_signed(&key)?.pem())?;
-    Ok(fs::write(home.join("tls/key.pem"), key.serialize_pem())?)
+
+    /// A client that trusts that certificate alone.
+    pub fn client(&self) -> anyhow::Result<reqwest::ClientBuilder> {
+        let certificate = reqwest::Certificate::from_pem(&fs::read(self.certificate().chain_file())?)?;
+        Ok(http::client().no_proxy().resolve(GATEWAY_HOST, self.address()).tls_certs_only([certificate]))
+    }
 }

@@ -33,16 +33,28 @@ impl fmt::Display for Node {
     }
 }
 
+/// A server, and where the proxy finds it.
+pub(crate) struct Upstream {
+    pub node: Node,
+    pub address: SocketAddr,
+    pub admin_address: SocketAddr,
+}
+
 impl Node {
+    /// A server's port in the shipped files, and its admin port.
+    pub(crate) fn shipped_ports(self) -> (u16, u16) {
+        if matches!(self, Self::Gateway(_)) { (8080, 9090) } else { (8081, 9091) }
+    }
+
     /// A server's address in the shipped files, and that of its admin port.
     pub(crate) fn shipped_addresses(self) -> (String, String) {
-        let (port, admin_port) = if matches!(self, Self::Gateway(_)) { (8080, 9090) } else { (8081, 9091) };
+        let (port, admin_port) = self.shipped_ports();
         (format!("{self}:{port}"), format!("{self}:{admin_port}"))
     }
 }
 
 /// A shipped file, with local addresses in place of its own.
-pub(crate) fn readdress(file: &str, addresses: &[(String, SocketAddr)]) -> String {
+pub(crate) fn readdress(file: &str, addresses: &[(String, impl ToString)]) -> String {
     addresses.iter().fold(file.to_owned(), |text, (shipped, local)| text.replace(shipped, &local.to_string()))
 }
 

@@ -1,15 +1,14 @@
 //! A patient client of the bid API: it repeats a request until it has a definite answer.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{bail, ensure};
-use outcry_shared::service::{
-    http,
-    tokens::{Claims, Role, TokenOptions},
-};
+use outcry_deploy::Proxy;
+use outcry_shared::service::tokens::{Claims, Role, TokenOptions};
 use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
+use tokio_rustls::TlsConnector;
 
 /// Over nginx's two tries at a bid.
 const ATTEMPT_DEADLINE: Duration = Duration::from_secs(10);
@@ -18,7 +17,11 @@ const TOKEN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Api {
     pub address: SocketAddr,
+    pub gateway_url: String,
+    url: String,
     pub client: reqwest::Client,
+    /// For WebSockets.
+    pub tls: TlsConnector,
     keys: TokenOptions,
 }
 
@@ -28,8 +31,17 @@ pub struct Answer {
 }
 
 impl Api {
-    pub fn new(address: SocketAddr, secret: &str) -> anyhow::Result<Self> {
-        Ok(Self { address, client: http::client().no_proxy().build()?, keys: TokenOptions::with_secret(secret) })
+    pub fn new(proxy: &Proxy, secret: &str) -> anyhow::Result<Self> {
+        // Post-quantum keys for every retry would take the cores from the fleet, above all in a debug build.
+        let tls = outcry_loadtest::tls::client_config(Some(&proxy.certificate().chain_file()), false)?;
+        Ok(Self {
+            address: proxy.address(),
+            gateway_url: proxy.gateway_url(),
+            url: proxy.api_url(),
+            client: proxy.client()?.tls_backend_preconfigured(tls.clone()).build()?,
+            tls: Arc::new(tls).into(),
+            keys: TokenOptions::with_secret(secret),
+        })
     }
 
     pub fn token(&self, subject: &str, roles: &[Role]) -> anyhow::Result<String> {
@@ -74,7 +86,7 @@ impl Api {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("http://{}{path}", self.address)).timeout(ATTEMPT_DEADLINE)
+        self.client.request(method, format!("{}{path}", self.url)).timeout(ATTEMPT_DEADLINE)
     }
 }
 

@@ -4,6 +4,7 @@ pub mod api;
 mod bidders;
 mod flash_sales;
 mod lots;
+mod poller;
 mod stream;
 mod watcher;
 mod webhooks;

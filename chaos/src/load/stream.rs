@@ -1,20 +1,30 @@
-//! A WebSocket or SSE connection to the fleet, as a series of messages.
+//! A WebSocket, an SSE connection or a run of polls, as a series of messages.
 
 use anyhow::Context;
 use futures::{SinkExt, StreamExt};
+use outcry_deploy::GATEWAY_HOST;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
+use tokio_rustls::client::TlsStream;
 use tokio_tungstenite::{
     WebSocketStream, client_async_with_config,
     tungstenite::{Message as Frame, protocol::WebSocketConfig},
 };
 
-use super::api::Api;
+use super::{api::Api, poller::Poller};
+
+#[derive(Clone, Copy)]
+pub enum Transport {
+    WebSocket,
+    Sse,
+    Poll,
+}
 
 pub enum Stream {
-    WebSocket(Box<WebSocketStream<TcpStream>>),
+    WebSocket(Box<WebSocketStream<TlsStream<TcpStream>>>),
     Sse { response: Box<reqwest::Response>, unread: Vec<u8> },
+    Poll(Box<Poller>),
 }
 
 #[derive(Default, Deserialize)]
@@ -30,22 +40,28 @@ pub struct Message {
 }
 
 impl Stream {
-    pub async fn open(api: &Api, sse: bool, ids: &[String]) -> anyhow::Result<Self> {
+    pub async fn open(api: &Api, transport: Transport, ids: &[String]) -> anyhow::Result<Self> {
         let [auctions, sales] = by_kind(ids).map(|ids| ids.join(","));
-        let (address, query) = (api.address, format!("auctions={auctions}&sales={sales}"));
-        if sse {
-            let response =
-                api.client.get(format!("http://{address}/v1/sse?{query}")).send().await?.error_for_status()?;
-            return Ok(Self::Sse { response: response.into(), unread: Vec::new() });
-        }
-        let small_buffers = Some(WebSocketConfig::default().read_buffer_size(2048));
-        let (url, socket) = (format!("ws://{address}/v1/ws?{query}"), TcpStream::connect(address).await?);
-        Ok(Self::WebSocket(client_async_with_config(url, socket, small_buffers).await?.0.into()))
+        let url = |route| format!("{}/v1/{route}?auctions={auctions}&sales={sales}", api.gateway_url);
+        Ok(match transport {
+            Transport::Poll => Self::Poll(Poller::new(api.client.clone(), url("poll")).into()),
+            Transport::Sse => {
+                let response = api.client.get(url("sse")).send().await?.error_for_status()?;
+                Self::Sse { response: response.into(), unread: Vec::new() }
+            }
+            Transport::WebSocket => {
+                let socket = api.tls.connect(GATEWAY_HOST.try_into()?, TcpStream::connect(api.address).await?).await?;
+                let small_buffers = Some(WebSocketConfig::default().read_buffer_size(2048));
+                let url = url("ws").replacen("https", "wss", 1);
+                Self::WebSocket(client_async_with_config(url, socket, small_buffers).await?.0.into())
+            }
+        })
     }
 
     pub async fn next(&mut self) -> anyhow::Result<Message> {
         loop {
             match self {
+                Self::Poll(poller) => return poller.next().await,
                 Self::WebSocket(socket) => {
                     if let Frame::Text(text) = socket.next().await.context("closed")?? {
                         return Ok(serde_json::from_str(&text)?);
@@ -63,14 +79,14 @@ impl Stream {
         }
     }
 
-    /// Sends `subscribe` or `unsubscribe`. SSE cannot, and has to connect again.
+    /// Sends `subscribe` or `unsubscribe`. Only a WebSocket can, and the others have to start again.
     pub async fn change(&mut self, verb: &str, ids: &[String]) -> anyhow::Result<()> {
         let [auctions, sales] = by_kind(ids);
         self.send(json!({ "type": verb, "auctions": auctions, "sales": sales })).await
     }
 
     pub async fn send(&mut self, message: Value) -> anyhow::Result<()> {
-        let Self::WebSocket(socket) = self else { anyhow::bail!("SSE is one-way") };
+        let Self::WebSocket(socket) = self else { anyhow::bail!("only a WebSocket can send") };
         Ok(socket.send(message.to_string().into()).await?)
     }
 }

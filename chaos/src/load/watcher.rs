@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{
     Load, any_buyer,
-    stream::{Message, Stream},
+    stream::{Message, Stream, Transport},
 };
 use crate::now_ms;
 
@@ -48,7 +48,12 @@ pub async fn watch(load: Arc<Load>, number: u64, mut dice: StdRng) {
 impl Watcher {
     async fn follow(&mut self) -> anyhow::Result<()> {
         let ids: Vec<_> = self.screen.keys().cloned().collect();
-        let mut stream = timeout(LONGEST_SILENCE, Stream::open(&self.load.api, self.number % 4 == 3, &ids)).await??;
+        let transport = match self.number % 8 {
+            1 => Transport::Poll,
+            3 | 7 => Transport::Sse,
+            _ => Transport::WebSocket,
+        };
+        let mut stream = timeout(LONGEST_SILENCE, Stream::open(&self.load.api, transport, &ids)).await??;
         if self.number.is_multiple_of(20) {
             let token = self.load.api.token(&any_buyer(&mut self.dice), &[Role::Buyer])?;
             stream.send(json!({ "type": "auth", "token": token })).await?;

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::Context;
-use outcry_deploy::{Fleet, GATEWAYS, Prometheus, Settings};
+use outcry_deploy::{Fleet, Front, Pages, Prometheus, Settings};
 use outcry_shared::service::http;
 use outcry_stripe::stand_in;
 use tokio_util::sync::CancellationToken;
@@ -18,16 +18,17 @@ pub(super) async fn serve(options: &Options, mut backing: Backing, address: Sock
     let pages = http::bind((Ipv4Addr::LOCALHOST, 0).into(), false)?;
     let settings = Settings {
         binary: std::env::current_exe().context("cannot find this program's own file")?,
-        address,
+        // The demo's pages need one origin.
+        front: Front::Nginx,
         postgres: &backing.postgres,
         redis: &backing.redis,
         environment: environment(options, &backing),
-        pages: Some(pages.local_addr()?),
+        pages: Some(Pages { address, server: pages.local_addr()? }),
     };
     let mut fleet = Fleet::start(settings).await?;
     let prometheus = Prometheus::start(&fleet).await?;
 
-    let gateways = fleet.servers.iter().filter(|server| GATEWAYS.contains(&server.node));
+    let gateways = fleet.gateways().iter();
     let admin_urls: Vec<_> = gateways.map(|server| format!("http://{}", server.service.admin_address())).collect();
     let stocked = CancellationToken::new();
     let routes =
@@ -53,7 +54,7 @@ fn environment(options: &Options, backing: &Backing) -> Vec<(&'static str, Strin
 }
 
 fn describe(fleet: &Fleet, prometheus: Option<&Prometheus>) -> Vec<(String, String)> {
-    let tls = format!("https://{} (curl --cacert {})", fleet.proxy.tls_address(), fleet.proxy.certificate().display());
+    let tls = format!("{} (curl --cacert {})", fleet.proxy.api_url(), fleet.proxy.certificate().chain_file().display());
     let prometheus = prometheus.map_or("not installed".to_owned(), |found| format!("http://{}", found.address()));
     let servers = fleet.servers.iter().map(|server| {
         let pid = server.service.process.pid().unwrap_or_default();

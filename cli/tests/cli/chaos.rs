@@ -6,6 +6,8 @@ use outcry_chaos::{Options, Round};
 use outcry_local::testing::eventually;
 use serde_json::Value;
 
+use crate::fleet::ALL_CORES;
+
 const DAMAGE: [(&str, Kind); 5] = [
     ("UPDATE bids SET at = at + interval '1 hour' WHERE entry = (SELECT max(entry) FROM bids)", Kind::BidLate),
     ("DELETE FROM bids WHERE entry = (SELECT min(entry) FROM bids)", Kind::BidLost),
@@ -16,6 +18,7 @@ const DAMAGE: [(&str, Kind); 5] = [
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_short_round_of_chaos_passes_its_audit() {
+    let _alone = ALL_CORES.lock().await;
     let flags = "chaos --seed=1 --seconds=20 --faults=18 --watchers=200 --bids-per-second=20 --skip-leases";
     let paths = [
         concat!("--binary=", env!("CARGO_BIN_EXE_outcry")),
