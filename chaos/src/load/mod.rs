@@ -11,17 +11,19 @@ mod webhooks;
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::Context;
 use api::Api;
 use parking_lot::Mutex;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use reqwest::Method;
 use serde_json::json;
-use tokio::time::{Interval, MissedTickBehavior};
+use tokio::time::{Interval, MissedTickBehavior, timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{Options, audit::evidence::Clients};
 
 const BUYERS: u32 = 60;
+const START_DEADLINE: Duration = Duration::from_secs(120);
 
 pub struct Load {
     pub api: Api,
@@ -37,7 +39,7 @@ pub struct Load {
 }
 
 impl Load {
-    /// Returns once there are lots to bid on, and leaves the load running.
+    /// Returns once bids and purchases are getting through, and leaves the load running.
     pub async fn start(api: Api, options: &Options) -> anyhow::Result<Arc<Self>> {
         let ended = CancellationToken::new();
         let (record, failures, market) = Default::default();
@@ -65,7 +67,24 @@ impl Load {
         for number in 0..options.watchers {
             tokio::spawn(load.ended.clone().run_until_cancelled_owned(watcher::watch(load.clone(), number, dice())));
         }
+        let under_way = timeout(START_DEADLINE, load.under_way(options.bids_per_second as usize)).await;
+        under_way.with_context(|| {
+            format!("the unharmed fleet took too few bids or purchases: {:?}", load.failures.lock())
+        })?;
         Ok(load)
+    }
+
+    /// A slow machine spends its first seconds on handshakes. Faults that began then could leave nothing to audit.
+    async fn under_way(&self, bids: usize) {
+        let mut ticks = every(Duration::from_millis(50));
+        loop {
+            ticks.tick().await;
+            let record = self.record.lock();
+            let accepted = record.bids.iter().filter(|bid| bid.answer.is_ok()).count();
+            if accepted >= bids && record.purchases.iter().any(|purchase| purchase.answer.is_ok()) {
+                return;
+            }
+        }
     }
 
     /// Starts no more requests, and waits for the answers to those that were sent.
