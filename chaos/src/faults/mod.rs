@@ -51,7 +51,7 @@ impl Saboteur {
         let others = [
             (Node::Postgres, Program::Postgres(postgres)),
             (Node::Redis, Program::Redis(redis)),
-            (Node::Proxy, Program::Proxy(fleet.proxy)),
+            (Node::Proxy, Program::Proxy(fleet.proxy.into())),
         ];
         let mut victims = BTreeMap::new();
         for (node, program) in servers.chain(others) {

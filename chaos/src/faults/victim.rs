@@ -17,7 +17,7 @@ pub enum Program {
     Postgres(Postgres),
     Redis(Redis),
     Server(Server),
-    Proxy(Proxy),
+    Proxy(Box<Proxy>),
 }
 
 pub struct Victim {

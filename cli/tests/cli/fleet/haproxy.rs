@@ -10,6 +10,7 @@ use outcry_local::testing::{DEADLINE, eventually};
 use outcry_shared::service::open_files;
 use reqwest::{Client, Response};
 use serde_json::{Value, json};
+use tokio::net::TcpStream;
 
 use super::ALL_CORES;
 use super::site::{LOT, Site};
@@ -131,15 +132,17 @@ async fn as_many_watchers_as_haproxy_has_files_for_all_reach_the_last_version() 
 }
 
 #[tokio::test]
-async fn a_draining_gateway_keeps_its_streams_and_gets_no_newcomers() {
+async fn a_draining_gateway_keeps_its_streams_and_no_newcomer_is_lost() {
     let site = Site::balanced(&[]).await;
     let mut streams = site.streams_on_every_gateway().await;
     let draining = &site.fleet.gateways()[0];
     let held = site.connections(draining).await;
     draining.service.process.signal(Signal::TERM);
-    site.haproxy_says("gateways/gateway-1 is DOWN").await;
-    site.haproxy_says("gateways/gateway-1b is DOWN").await;
+    eventually("it drains", async || TcpStream::connect(draining.address()).await.is_err()).await;
 
+    // These do not wait for HAProxy's next check.
+    streams.extend(site.streams(30).await);
+    site.haproxy_says("gateways/gateway-1 is DOWN").await;
     streams.extend(site.streams(30).await);
     site.bid("ada", 100).await;
     all_show(&mut streams, r#""bid_count":1"#).await;
