@@ -5,8 +5,11 @@ mod bids;
 mod chart;
 mod client;
 mod others;
+mod priority;
+mod proxies;
 mod publisher;
 mod push;
+mod pusher;
 mod server;
 mod table;
 mod workloads;
@@ -23,7 +26,7 @@ use workloads::{CONTESTS, CORES, Contest, EXTENSION, MEMORY};
 #[derive(Parser)]
 struct Options {
     /// What to run [default: all]
-    #[arg(value_parser = [CONTESTS.map(|contest| contest.name).as_slice(), &["bids", "others"]].concat())]
+    #[arg(value_parser = [CONTESTS.map(|contest| contest.name).as_slice(), &["bids", "others", "proxies"]].concat())]
     workloads: Vec<String>,
 
     /// The servers to run [default: all]
@@ -72,6 +75,13 @@ async fn main() -> anyhow::Result<()> {
         let mut table = Table::new("**Other work,** in a closed loop that shares both cores with the local fleet.");
         for _ in 0..options.repeats {
             others::measure(&outcry, &mut table, options.seconds).await?;
+        }
+        println!("{table}");
+    }
+    if options.wants("proxies") {
+        let mut table = Table::new("**Ways in.** 4,000 watchers of one lot on three gateways, 30 bids a second.");
+        for _ in 0..options.repeats {
+            proxies::measure(&outcry, &mut table, options.seconds).await?;
         }
         println!("{table}");
     }

@@ -13,12 +13,16 @@ use tokio::sync::mpsc;
 use tokio_tungstenite::{Connector, tungstenite::Message};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::server::{Contender, NATS_GREETING, Server};
+use crate::{
+    pusher,
+    server::{Contender, NATS_GREETING, Server},
+};
 
 pub const ID_PREFIX: &str = "lot-";
 
 enum Way {
     Redis(Session),
+    Pusher(pusher::Api),
     /// A WebSocket for each lot, since Nchan ties a publisher to one channel. The workload bounds the queues.
     Sockets {
         queues: Vec<mpsc::UnboundedSender<String>>,
@@ -39,6 +43,9 @@ impl Publisher {
             Some(redis) => {
                 let link = RedisLink::start(&RedisOptions::new(&redis.url(), "outcry"), None, stop.clone())?;
                 Way::Redis(link.connected().await)
+            }
+            None if contender == Contender::Sockudo => {
+                Way::Pusher(pusher::Api::new(server.address(), server.ca_file().as_deref())?)
             }
             None => {
                 let (mut queues, ca_file) = (Vec::new(), server.ca_file());
@@ -69,6 +76,7 @@ impl Publisher {
                 let item = Item { kind: Kind::Auction, id: state.id };
                 session.publish_states([Publication { item, json: json.into(), keep_for: None }]).await?;
             }
+            Way::Pusher(api) => api.publish(state.id.as_str(), &json).await?,
             Way::Sockets { queues, nats: false } => queues[lot as usize].send(json)?,
             Way::Sockets { queues, nats: true } => {
                 queues[lot as usize].send(format!("PUB {} {}\r\n{json}\r\n", state.id, json.len()))?;

@@ -17,6 +17,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    priority,
     publisher::{ID_PREFIX, Publisher},
     server::{Contender, Server},
 };
@@ -88,12 +89,14 @@ pub async fn run(
     };
     publish_all().await?;
 
-    // The small crowd has a thread of its own, so that its reads do not queue behind the large one's.
+    // The large crowd gives way to the publisher and the small one, or its reads would be timed as the server's delay.
     let join = async |watchers, lots: &Range<u32>, lots_each, joins_per_second| {
         let (name, transport) = ("all".to_owned(), workload.transport);
         let group = Group { name, watchers, lots: lots.clone(), lots_each, transport, reads_every: None };
         let plan = crowd_plan(contender.dialect(), server.address(), group, server.ca_file().as_deref())?;
-        let crowd = Crowd::start(&CrowdPlan { post_quantum, joins_per_second, ..plan }, &Workers::Threads(1))?;
+        let plan = CrowdPlan { post_quantum, joins_per_second, ..plan };
+        let start = || Crowd::start(&plan, &Workers::Threads(1));
+        let crowd = if *lots == side_lot { start() } else { priority::at_lowest(start) }?;
         crowd.joined().await.map(|()| crowd)
     };
     let side = join(SIDE_WATCHERS, &side_lot, 1, JOINS_PER_SECOND).await?;

@@ -25,6 +25,7 @@ pub enum Contender {
     BunTick,
     Nchan,
     Nats,
+    Sockudo,
     Bare,
 }
 
@@ -38,6 +39,7 @@ impl Contender {
             Self::BunTick => "Bun + tick",
             Self::Nchan => "Nchan",
             Self::Nats => "NATS",
+            Self::Sockudo => "Sockudo",
             Self::Bare => "Bare send(), no TLS",
         }
     }
@@ -62,6 +64,7 @@ impl Contender {
                 keep_alive: Some(("PING".to_owned(), "PONG\r\n".to_owned())),
                 ..plain
             },
+            Self::Sockudo => crate::pusher::dialect(),
             _ => plain,
         }
     }
@@ -97,6 +100,7 @@ impl Server {
             Contender::Bun | Contender::BunTick => find_program("bun")?,
             Contender::Nchan => find_program("nginx")?,
             Contender::Nats => find_program("nats-server")?,
+            Contender::Sockudo => find_program("sockudo")?,
             Contender::Bare => std::env::current_exe()?,
         });
         match contender {
@@ -114,6 +118,10 @@ impl Server {
                 command.args(["-p", ".", "-c"]).arg(file("nginx.conf", include_str!("../peers/nchan.conf"))?)
             }
             Contender::Nats => command.arg("-c").arg(file("nats.conf", include_str!("../peers/nats.conf"))?),
+            Contender::Sockudo => {
+                let settings = include_str!("../peers/sockudo.env").replace("{port}", &number);
+                command.envs(settings.lines().filter_map(|line| line.split_once('=')))
+            }
             Contender::Bare => command.args(["--serve-bare", &number]),
         };
         let mut process = Process::new(folder.path().join("log"), Signal::TERM, None)?;

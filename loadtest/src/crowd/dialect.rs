@@ -17,6 +17,8 @@ pub struct Dialect {
     pub subscribe: Option<String>,
     /// A message that starts with the first text is answered with the second.
     pub keep_alive: Option<(String, String)>,
+    /// Whether a state comes inside a JSON string, with its quotes escaped.
+    pub quotes_states: bool,
     /// Whether the server sends each lot's state on joining. If so, a watcher has joined only once it has them all.
     pub sends_snapshots: bool,
 }
@@ -30,6 +32,7 @@ impl Dialect {
             greeting: None,
             subscribe: None,
             keep_alive: None,
+            quotes_states: false,
             sends_snapshots: true,
         }
     }
@@ -62,10 +65,12 @@ pub(super) struct Scanner {
 }
 
 impl Scanner {
-    pub fn new(id_prefix: &str) -> Self {
+    pub fn new(id_prefix: &str, quotes_states: bool) -> Self {
+        let in_state =
+            |label: &str| Finder::new(&label.replace('"', if quotes_states { "\\\"" } else { "\"" })).into_owned();
         Self {
-            id: Finder::new(&format!(r#""id":"{id_prefix}"#)).into_owned(),
-            version: Finder::new(r#""version":"#),
+            id: in_state(&format!(r#""id":"{id_prefix}"#)),
+            version: in_state(r#""version":"#),
             reconnect: Finder::new(r#""type":"reconnect","after_ms":"#),
         }
     }
@@ -96,11 +101,13 @@ mod tests {
 
     #[test]
     fn finds_every_state_and_nothing_in_a_notice() {
-        let scanner = Scanner::new("run-");
+        let scanner = Scanner::new("run-", false);
         let states = |text: &str| scanner.states(text.as_bytes()).collect::<Vec<_>>();
         let poll = r#"{"items":[{"id":"run-7","version":12},{"id":"run-10","status":"open","version":3}]}"#;
         assert_eq!(states(poll), [(7, 12), (10, 3)]);
         assert_eq!(states(r#"{"type":"error","code":"unknown_id","id":"run-7"}"#), []);
+        let quoted = serde_json::json!({ "data": poll }).to_string();
+        assert_eq!(Scanner::new("run-", true).states(quoted.as_bytes()).collect::<Vec<_>>(), [(7, 12), (10, 3)]);
         let notice = serde_json::to_vec(&outcry_shared::wire::Notice::Reconnect { after_ms: 250 }).unwrap();
         assert_eq!(scanner.reconnect_after_ms(&notice), Some(250));
     }

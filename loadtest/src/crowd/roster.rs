@@ -47,7 +47,7 @@ impl Roster {
             waiting_to_join: VecDeque::new(),
             joining: 0,
             around: Surroundings {
-                scanner: Scanner::new(&plan.id_prefix),
+                scanner: Scanner::new(&plan.id_prefix, plan.dialect.quotes_states),
                 tally: Tally::new(plan.groups.len()),
                 buffer: vec![0; READ_BUFFER_BYTES].into(),
                 plan,
