@@ -2,7 +2,7 @@ use std::{fs, time::Duration};
 
 use futures::SinkExt;
 use outcry_local::{Certificate, testing::DEADLINE};
-use rustls::{ClientConnection, HandshakeKind, NamedGroup};
+use rustls::{CipherSuite, ClientConnection, HandshakeKind, NamedGroup};
 use serde_json::json;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -46,6 +46,8 @@ async fn a_browser_s_key_exchange_is_taken_and_each_visit_resumes_the_last() {
     for kind in [HandshakeKind::Full, HandshakeKind::Resumed, HandshakeKind::Resumed] {
         let mut watcher = gateway.websocket("").await;
         assert_eq!(session(&mut watcher).handshake_kind(), Some(kind));
+        let suite = session(&mut watcher).negotiated_cipher_suite().unwrap().suite();
+        assert_eq!(suite, CipherSuite::TLS13_AES_128_GCM_SHA256, "the client prefers another, and the server chooses");
         assert_eq!(session(&mut watcher).negotiated_key_exchange_group().unwrap().name(), NamedGroup::X25519MLKEM768);
     }
 }

@@ -14,7 +14,7 @@ use rustls::{
     ServerConfig,
     crypto::{
         CryptoProvider,
-        aws_lc_rs::{Ticketer, default_provider, kx_group},
+        aws_lc_rs::{Ticketer, cipher_suite as suite, default_provider, kx_group},
     },
     server::{NoServerSessionStorage, ResolvesServerCert},
 };
@@ -41,9 +41,23 @@ impl TlsOptions {
 fn server_config(certificate: Arc<dyn ResolvesServerCert>) -> anyhow::Result<Arc<ServerConfig>> {
     // With P-384, a client that prefers it would cost twice as much.
     let kx_groups = vec![kx_group::X25519MLKEM768, kx_group::X25519, kx_group::SECP256R1];
-    let builder = ServerConfig::builder_with_provider(CryptoProvider { kx_groups, ..default_provider() }.into());
+    // The cheapest for the server first. Messages are too small for the choice to matter to a phone.
+    let cipher_suites = vec![
+        suite::TLS13_AES_128_GCM_SHA256,
+        suite::TLS13_AES_256_GCM_SHA384,
+        suite::TLS13_CHACHA20_POLY1305_SHA256,
+        suite::TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,
+        suite::TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,
+        suite::TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256,
+        suite::TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,
+        suite::TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384,
+        suite::TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256,
+    ];
+    let provider = CryptoProvider { kx_groups, cipher_suites, ..default_provider() };
+    let builder = ServerConfig::builder_with_provider(provider.into());
     let mut config =
         builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_cert_resolver(certificate);
+    config.ignore_client_order = true;
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
     config.enable_secret_extraction = true;
     // The client keeps the ticket, so resuming costs no memory here. Each resumption earns the next ticket.
