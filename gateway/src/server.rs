@@ -116,9 +116,9 @@ pub(crate) async fn serve_with(
     _ = timeout(FIRST_SOURCE_WAIT, first_source).await;
 
     // The kernel or a layer 4 balancer cannot see a 503, and sends clients elsewhere only if connecting fails.
-    // Behind an HTTP proxy, polls are answered to the end.
-    let is_reached_over_tcp = options.reuse_port || tls || options.listener.proxy_protocol;
-    let stop_listening = if is_reached_over_tcp { stop.child_token() } else { ended.child_token() };
+    // Behind an HTTP proxy polls are answered to the end, and so are bids that may have nowhere else to go.
+    let closes_port_first = options.reuse_port || !takes_bids && (tls || options.listener.proxy_protocol);
+    let stop_listening = if closes_port_first { stop.child_token() } else { ended.child_token() };
     let routes = crate::http::router(gateway.clone(), bid_routes);
     let requests = tokio::spawn(http::serve(listener, routes, stop_listening.clone()));
     tokio::select! {

@@ -68,8 +68,18 @@ async fn at_the_limit_on_open_files_it_refuses_clearly_keeps_its_links_and_logs_
     })
     .await;
     eventually("they give way", async || ask(port, "/v1/time").await.unwrap().1.starts_with("HTTP/1.1 200")).await;
+    // Nor can slow polls hold the sockets, though each has the next behind it. Without Redis they wait for 2 seconds.
     redis.kill();
     eventually("it notices", async || is_live(false).await).await;
+    let polls: String = (0..100).map(|id| format!("GET /v1/poll?auctions={id} HTTP/1.1\r\nHost: a\r\n\r\n")).collect();
+    for _ in 0..3 {
+        let answered = async || ask(port, "/v1/time").await.ok().filter(|it| it.1.starts_with("HTTP/1.1 200"));
+        let (mut stream, _) = eventually("a socket is free", answered).await;
+        stream.write_all(polls.as_bytes()).await.unwrap();
+        stream.read_exact(&mut [0]).await.unwrap();
+        idle.push(stream);
+    }
+    assert!(ask(port, "/v1/time").await.unwrap().1.starts_with("HTTP/1.1 200"));
     redis.restart().await.unwrap();
     eventually("it has a descriptor for Redis", async || is_live(true).await).await;
     held.truncate(100);

@@ -40,7 +40,6 @@ pub struct Reader {
     next_request: Instant,
     next_round: Instant,
     redis_up_since: Option<Instant>,
-    redis_is_behind: bool,
     round: VecDeque<Arc<Topic>>,
     /// When the longest-unread unfinished item was read, as of the start of the round.
     oldest_read: Option<Instant>,
@@ -58,7 +57,6 @@ impl Reader {
             next_request: Instant::now(),
             next_round: Instant::now(),
             redis_up_since: None,
-            redis_is_behind: false,
             round: VecDeque::new(),
             oldest_read: None,
             answers: None,
@@ -98,14 +96,11 @@ impl Reader {
         self.redis_up_since = self.sources.redis_is_up().then(|| self.redis_up_since.unwrap_or(now));
         // One request is left over, since auctions and sales cannot share one.
         let budget = (self.requests_per_second as usize - 1).max(1) * IDS_PER_REQUEST;
-        let (hub, redis_up_since) = (self.hub.clone(), self.redis_up_since.filter(|_| !self.redis_is_behind));
+        let (hub, redis_up_since) = (self.hub.clone(), self.redis_up_since.filter(|_| !self.sources.redis_is_behind()));
         // A look at every topic takes milliseconds, which no extension should wait for.
         let survey = spawn_blocking(move || survey(&hub, now, redis_up_since, budget)).await.unwrap_or_default();
-        if survey.redis_is_behind && !self.redis_is_behind && self.redis_up_since.is_some() {
-            tracing::warn!("Redis is missing states, so the bid API is read each second until it has them");
-        }
         (self.round, self.oldest_read) = (survey.due.into(), survey.oldest_read);
-        self.redis_is_behind = survey.redis_is_behind;
+        self.sources.set_redis_behind(survey.redis_is_behind);
         self.sources.set_conflict(survey.ahead_of_api);
     }
 
@@ -188,7 +183,6 @@ struct Survey {
     due: Vec<Arc<Topic>>,
     /// When the longest-unread unfinished item was read.
     oldest_read: Option<Instant>,
-    /// Redis is up, yet has missed a state, as when it refuses writes.
     redis_is_behind: bool,
     /// An item whose version the bid API has never reached.
     ahead_of_api: Option<Item>,

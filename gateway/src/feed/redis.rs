@@ -108,7 +108,7 @@ impl Follower {
             None => Ok(()),
         };
         for topic in unproven {
-            if topic.is_settled() { wanted.push(topic) } else { self.hub.turn_away(&topic) }
+            if topic.has_state() { wanted.push(topic) } else { self.hub.turn_away(&topic) }
         }
         self.followed.extend_from_slice(&wanted);
         read.map(|()| wanted)

@@ -15,13 +15,15 @@ const MAX_MISSING: usize = 20_000;
 struct Up {
     redis: bool,
     api: bool,
+    /// Redis answers, yet has missed a state, as when it refuses writes.
+    redis_is_behind: bool,
     /// A state that is held did not come from this installation's bid API.
     in_conflict: bool,
 }
 
 impl Up {
     fn is_live(&self) -> bool {
-        (self.redis || self.api) && !self.in_conflict
+        (self.redis && !self.redis_is_behind || self.api) && !self.in_conflict
     }
 }
 
@@ -58,6 +60,19 @@ impl Sources {
         let mut up = self.up.lock();
         up.api = is_up;
         self.hub.stats.source_up("api", is_up);
+        self.hub.set_live(up.is_live());
+    }
+
+    pub fn redis_is_behind(&self) -> bool {
+        self.up.lock().redis_is_behind
+    }
+
+    pub fn set_redis_behind(&self, is_behind: bool) {
+        let mut up = self.up.lock();
+        if is_behind && up.redis && !up.redis_is_behind {
+            tracing::warn!("Redis is missing states, so the bid API is read each second until it has them");
+        }
+        up.redis_is_behind = is_behind;
         self.hub.set_live(up.is_live());
     }
 

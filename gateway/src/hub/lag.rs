@@ -2,21 +2,29 @@
 
 use std::time::{Duration, Instant};
 
-/// The oldest version that a source still lacks, and when that was first seen.
 #[derive(Clone, Copy, Default)]
-pub struct Lag(Option<(u64, Instant)>);
+pub struct Lag {
+    /// The version that the source last gave.
+    given: u64,
+    /// The oldest version that it still lacks, and when that was first seen.
+    lacked: Option<(u64, Instant)>,
+}
 
 impl Lag {
-    pub fn lacks(&mut self, version: u64, now: Instant) {
-        self.0.get_or_insert((version, now));
+    /// The other source has this version.
+    pub fn expect(&mut self, version: u64, now: Instant) {
+        if version > self.given {
+            self.lacked.get_or_insert((version, now));
+        }
     }
 
     pub fn has(&mut self, version: u64) {
-        self.0.take_if(|(lacked, _)| version >= *lacked);
+        self.given = version;
+        self.lacked.take_if(|(lacked, _)| version >= *lacked);
     }
 
     pub fn has_lasted(self, span: Duration, now: Instant) -> bool {
-        self.0.is_some_and(|(_, since)| now >= since + span)
+        self.lacked.is_some_and(|(_, since)| now >= since + span)
     }
 }
 
@@ -32,7 +40,7 @@ mod tests {
             let now = start + Duration::from_secs(second);
             for (lag, version) in [(&mut trailing, second), (&mut stuck, 1)] {
                 lag.has(version);
-                lag.lacks(second + 2, now);
+                lag.expect(second + 2, now);
             }
             assert_eq!((trailing.has_lasted(span, now), stuck.has_lasted(span, now)), (false, second >= 6));
         }

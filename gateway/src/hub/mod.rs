@@ -191,10 +191,9 @@ impl Hub {
         let (held, now) = (topic.newest().map_or(0, |newest| newest.version), Instant::now());
         topic.note_read(|reads| {
             reads.api_lag.has(head.version);
-            if head.version < held {
-                reads.api_lag.lacks(held, now);
-            } else if head.version > held && held > 0 {
-                reads.redis_lag.lacks(head.version, now);
+            reads.api_lag.expect(held, now);
+            if head.version > held && held > 0 {
+                reads.redis_lag.expect(head.version, now);
             }
         });
         self.merge(topic, head, json);

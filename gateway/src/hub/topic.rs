@@ -71,6 +71,12 @@ struct Status {
     is_turned_away: bool,
 }
 
+impl Status {
+    fn has_state(&self) -> bool {
+        self.newest.as_ref().is_some_and(|newest| newest.schedule.is_some())
+    }
+}
+
 /// The feed's notes on when it last knew a topic to be current.
 #[derive(Clone, Copy, Default)]
 pub struct Reads {
@@ -201,6 +207,10 @@ impl Topic {
         self.announce(&mut status)
     }
 
+    pub fn has_state(&self) -> bool {
+        self.status.lock().has_state()
+    }
+
     pub fn is_turned_away(&self) -> bool {
         self.status.lock().is_turned_away
     }
@@ -208,7 +218,7 @@ impl Topic {
     /// The place is given back when a state comes.
     pub(super) fn take_unknown_place(&self, place: OwnedSemaphorePermit) {
         let mut status = self.status.lock();
-        status.unknown_place = status.newest.is_none().then_some(place);
+        status.unknown_place = (!status.has_state()).then_some(place);
     }
 
     /// Gives the shards to tell.

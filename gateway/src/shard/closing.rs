@@ -34,6 +34,8 @@ pub enum Ending {
     BadText,
     TooBig,
     TooFast,
+    /// An SSE stream lacks an item that it asked for.
+    IdRefused,
     Shutdown,
 }
 
@@ -45,6 +47,7 @@ impl Ending {
             Self::Stalled | Self::TooSlow => "slow",
             Self::TooBig => "message_size",
             Self::TooFast => "message_rate",
+            Self::IdRefused => "unknown_ids",
             Self::Shutdown => "shutdown",
         }
     }
@@ -52,7 +55,7 @@ impl Ending {
     fn into_frame(self) -> Vec<u8> {
         let (code, reason) = match self {
             Self::Goodbye(frame) => return frame,
-            Self::Tls(_) => return Vec::new(),
+            Self::Tls(_) | Self::IdRefused => return Vec::new(),
             Self::Gone | Self::Shutdown => (CloseCode::Away, "the gateway is stopping".to_owned()),
             Self::Stalled | Self::TooSlow => (CloseCode::Again, "messages were not read fast enough".to_owned()),
             Self::BadFrame => (CloseCode::Protocol, "a frame broke the WebSocket protocol".to_owned()),

@@ -28,7 +28,7 @@ pub struct Socket {
 /// What an idle socket without TLS does not pay for.
 #[derive(Default)]
 pub struct Extra {
-    tls: Option<Session>,
+    tls: Option<Box<Session>>,
     /// Bytes that are ready for the wire, and so already encrypted. They go first.
     unsent: Vec<u8>,
     /// Messages that go before any more prices.
@@ -37,7 +37,7 @@ pub struct Extra {
 }
 
 impl Extra {
-    pub fn new(tls: Option<Session>, unsent: Vec<u8>) -> Box<Self> {
+    pub fn new(tls: Option<Box<Session>>, unsent: Vec<u8>) -> Box<Self> {
         Box::new(Self { tls, unsent, ..Self::default() })
     }
 }
@@ -47,7 +47,7 @@ pub struct TooSlow;
 
 impl Socket {
     pub fn tls(&mut self) -> Option<&mut Session> {
-        self.extra.as_mut()?.tls.as_mut()
+        self.extra.as_mut()?.tls.as_deref_mut()
     }
 
     /// Adds a message to what goes out before any more prices.

@@ -172,25 +172,32 @@ impl Shard {
         if let Some(token) = token {
             self.identities.check(id, token);
         }
-        // 200 refusals are too few to close a connection that has only just come.
         topics.into_iter().for_each(|lease| self.follow(id, lease));
         if registered.is_err() {
             self.close(id, Ending::Gone);
-        } else if !unread.is_empty() {
+        } else if !unread.is_empty() && self.sockets.get_mut(id).is_some() {
             self.handle_bytes(id, &unread);
         }
     }
 
     /// This may close the connection.
     pub fn follow(&mut self, id: ConnectionId, lease: Lease) {
-        let topic = self.following.follow(&mut self.flow, id, lease);
-        self.refuse_if_turned_away(topic);
+        if self.sockets.get_mut(id).is_some() {
+            let topic = self.following.follow(&mut self.flow, id, lease);
+            self.refuse_if_turned_away(topic);
+        }
     }
 
     fn refuse_if_turned_away(&mut self, topic: TopicId) {
         let Some((item, watchers)) = self.following.release_if_turned_away(&mut self.flow, topic) else { return };
         let detail = "that id is not known, and this gateway can wait for no more unknown ids";
-        watchers.into_iter().for_each(|id| self.refuse(id, ErrorCode::TooManyIds, detail, Some(item.clone())));
+        for id in watchers {
+            self.refuse(id, ErrorCode::TooManyIds, detail, Some(item.clone()));
+            // Connecting again is the only way in which SSE can ask again.
+            if self.sockets.get_mut(id).is_some_and(|socket| socket.transport == Transport::Sse) {
+                self.close(id, Ending::IdRefused);
+            }
+        }
     }
 
     fn greet(&self, socket: &mut Socket) {

@@ -92,7 +92,7 @@ async fn higher_versions_from_another_installation_end_live_until_the_api_passes
 
 #[tokio::test]
 async fn a_redis_that_is_up_and_gets_no_states_is_treated_as_down() {
-    let (_redis, api, gateway) = with_api(&[]).await;
+    let (redis, api, gateway) = with_api(&[]).await;
     api.set(lot("b", 1));
     let mut watcher = gateway.websocket("auctions=a,b").await;
     watcher.reaches("a", 1).await;
@@ -103,4 +103,9 @@ async fn a_redis_that_is_up_and_gets_no_states_is_treated_as_down() {
         reads.windows(6).any(|run| run[5].0 - run[0].0 < Duration::from_secs(14))
     })
     .await;
+    api.proxy.refuse();
+    api.proxy.cut();
+    watcher.until_live(false).await;
+    Publisher::new(&redis.url()).publish(&lot("a", 2)).await;
+    watcher.until_live(true).await;
 }

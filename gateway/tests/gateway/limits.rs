@@ -63,7 +63,7 @@ async fn made_up_ids_from_any_number_of_addresses_leave_room_for_real_ones() {
     let made_up = |round| (0..200).map(|id| format!("made-up-{round}-{id}")).collect::<Vec<_>>().join(",");
     let mut streams = Vec::new();
     for round in 0..20 {
-        let (mut stream, code) = (gateway.sse(&format!("auctions={}", made_up(round))).await, round / 5);
+        let (mut stream, code) = (gateway.websocket(&format!("auctions={}", made_up(round))).await, round / 5);
         for _ in 0..200 {
             assert_eq!(stream.next().await["code"], if code == 0 { "unknown_id" } else { "too_many_ids" });
         }
@@ -82,6 +82,10 @@ async fn made_up_ids_from_any_number_of_addresses_leave_room_for_real_ones() {
     for poll in tokio::join!(futures::future::join_all(polls), real_watchers).0 {
         assert_eq!(poll, json!({ "items": [], "live": false }));
     }
+
+    let mut sse = gateway.sse("auctions=a,not-yet").await;
+    assert_eq!(sse.until_type("error").await["code"], "too_many_ids");
+    sse.closed().await;
 
     // An id that is created gives its place up.
     publisher.publish(&lot("made-up-0-0", 1)).await;

@@ -27,7 +27,7 @@ pub static SUITES: [&SupportedCipherSuite; 6] = [
     &TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256,
 ];
 
-static IDENTITY: LazyLock<rcgen::CertifiedKey<rcgen::KeyPair>> =
+pub static IDENTITY: LazyLock<rcgen::CertifiedKey<rcgen::KeyPair>> =
     LazyLock::new(|| rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
 
 fn provider(suite: SupportedCipherSuite) -> Arc<CryptoProvider> {
@@ -59,7 +59,7 @@ pub struct Forger {
 }
 
 impl Forger {
-    pub fn connect(suite: SupportedCipherSuite) -> (Self, Session) {
+    pub fn connect(suite: SupportedCipherSuite) -> (Self, Box<Session>) {
         let name = "localhost".try_into().unwrap();
         let mut client = UnbufferedClientConnection::new(client_config(suite).into(), name).unwrap();
         let (mut server, mut to_server, mut to_client) = (server(suite), Vec::new(), Vec::new());

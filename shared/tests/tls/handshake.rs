@@ -15,14 +15,14 @@ impl Client {
         Self(connection)
     }
 
-    pub fn connect(suite: SupportedCipherSuite) -> (Self, Session) {
+    pub fn connect(suite: SupportedCipherSuite) -> (Self, Box<Session>) {
         let mut client = Self::new(client_config(suite));
         let (session, _) = client.shake_hands(server(suite), usize::MAX);
         (client, session)
     }
 
     /// The server is given `step` bytes at a time. Also gives those that came after the handshake.
-    pub fn shake_hands(&mut self, mut server: Handshake, step: usize) -> (Session, Vec<u8>) {
+    pub fn shake_hands(&mut self, mut server: Handshake, step: usize) -> (Box<Session>, Vec<u8>) {
         let (mut input, mut is_done) = (Vec::new(), false);
         while !is_done {
             let (flight, mut output) = (self.send(b""), Vec::new());

@@ -6,11 +6,21 @@ use std::{
     sync::Arc,
 };
 
+use axum::{Extension, Router};
+use outcry_shared::service::{
+    http::{self, ListenerOptions, TakeOver},
+    tls::TlsOptions,
+};
 use parking_lot::Mutex;
 use rustls::{ConnectionTrafficSecrets::*, KeyLog};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
-    clients::{SUITES, client_config, server},
+    clients::{IDENTITY, SUITES, client_config, server},
     handshake::Client,
 };
 
@@ -40,7 +50,7 @@ unsafe impl GlobalAlloc for Inspector {
     }
 }
 
-fn copies_left_by_dropping<T>(value: Box<T>, keys: &'static [Vec<u8>]) -> usize {
+fn copies_left_by_dropping<T>(value: T, keys: &'static [Vec<u8>]) -> usize {
     WANTED.set(keys);
     drop(std::hint::black_box(value));
     WANTED.set(&[]);
@@ -56,6 +66,15 @@ impl KeyLog for Secrets {
     }
 }
 
+fn traffic_keys(client: Client) -> Vec<Vec<u8>> {
+    let both_ways = client.0.dangerous_extract_secrets().unwrap();
+    let key = |(_, secrets)| match secrets {
+        Aes128Gcm { key, .. } | Aes256Gcm { key, .. } | Chacha20Poly1305 { key, .. } => key.as_ref().to_vec(),
+        _ => panic!("an unknown cipher"),
+    };
+    vec![key(both_ways.tx), key(both_ways.rx)]
+}
+
 #[test]
 fn a_closed_session_leaves_no_key_or_secret_behind() {
     for &suite in SUITES {
@@ -63,15 +82,36 @@ fn a_closed_session_leaves_no_key_or_secret_behind() {
         config.key_log = secrets.clone();
         let mut client = Client::new(config);
         let (session, _) = client.shake_hands(server(suite), usize::MAX);
-        let (both_ways, mut keys) = (client.0.dangerous_extract_secrets().unwrap(), secrets.0.lock().clone());
-        for (_, secrets) in [both_ways.tx, both_ways.rx] {
-            let (Aes128Gcm { key, .. } | Aes256Gcm { key, .. } | Chacha20Poly1305 { key, .. }) = secrets else {
-                panic!()
-            };
-            keys.push(key.as_ref().to_vec());
-        }
-        let keys = keys.leak();
-        assert_eq!(copies_left_by_dropping(Box::new(keys.to_vec()), keys), keys.len(), "the search finds nothing");
-        assert_eq!(copies_left_by_dropping(Box::new(session), keys), 0, "{suite:?}");
+        let keys = [traffic_keys(client), secrets.0.lock().clone()].concat().leak();
+        assert_eq!(copies_left_by_dropping(keys.to_vec(), keys), keys.len(), "the search finds nothing");
+        assert_eq!(copies_left_by_dropping(session, keys), 0, "{suite:?}");
     }
+}
+
+#[tokio::test]
+async fn nor_is_a_key_left_on_the_way_from_the_handshake_to_a_bare_socket() {
+    let (handed_over, mut sockets) = tokio::sync::mpsc::unbounded_channel();
+    let take_over = async move || Extension(TakeOver::new(move |socket| handed_over.send(Box::new(socket)).unwrap()));
+    let pair = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&pair, IDENTITY.cert.pem() + &IDENTITY.signing_key.serialize_pem()).unwrap();
+    let tls = TlsOptions { tls_certificate: Some(pair.path().into()), tls_key: Some(pair.path().into()) };
+    let listener = ListenerOptions { tls, ..Default::default() }.bind(([127, 0, 0, 1], 0).into(), false).unwrap();
+    let mut stream = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+    let stop = CancellationToken::new();
+    let server = tokio::spawn(http::serve(listener, Router::new().fallback(take_over), stop.clone()));
+
+    let mut client = Client::new(client_config(*SUITES[0]));
+    stream.write_all(&client.send(b"")).await.unwrap();
+    while client.0.is_handshaking() {
+        let mut flight = Vec::new();
+        assert_ne!(stream.read_buf(&mut flight).await.unwrap(), 0);
+        client.receive(&flight).unwrap();
+    }
+    let request = client.send(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    WANTED.set(traffic_keys(client).leak());
+    stream.write_all(&request).await.unwrap();
+    drop(*sockets.recv().await.unwrap());
+    stop.cancel();
+    server.await.unwrap();
+    assert_eq!(FOUND.take(), 0);
 }

@@ -52,7 +52,7 @@ const KEEP_ALIVE: Duration = Duration::from_secs(75);
 /// From one request to the next. hyper's timer stands still while an answer is unread, and this does not.
 const EXCHANGE_DEADLINE: Duration = Duration::from_secs(300);
 
-/// The process's client connections that have no request in hand.
+/// The process's client connections that have no request in hand, or only a read.
 pub(super) static IDLE: LazyLock<EvictionQueue> = LazyLock::new(EvictionQueue::default);
 
 /// What the connections of one listener share.
@@ -87,8 +87,10 @@ async fn serve_until_evicted(
     server: &Server,
     evict: &AbortHandle,
 ) {
-    let become_idle = |from| matches!(descriptor, Descriptor::Client(_)).then(|| IDLE.join(evict, from));
-    let idle = Mutex::new(become_idle(Instant::now() + FIRST_REQUEST_GRACE));
+    let is_client = matches!(descriptor, Descriptor::Client(_));
+    let become_idle = |from| is_client.then(|| IDLE.join(evict, from));
+    let grace_ends = Instant::now() + FIRST_REQUEST_GRACE;
+    let idle = Mutex::new(become_idle(grace_ends));
     let mut deadline = pin!(sleep(FIRST_REQUEST_DEADLINE));
     let mut stopping = pin!(server.stop.cancelled().fuse());
     let mut stream = Stream::new(tcp);
@@ -105,7 +107,8 @@ async fn serve_until_evicted(
     let service = service_fn(|mut request: Request<Incoming>| {
         has_new_request.store(true, Ordering::Relaxed);
         has_answered.store(false, Ordering::Relaxed);
-        *idle.lock() = None;
+        // A read may be cut off, and must be, or a run of slow ones would hold its socket for ever.
+        *idle.lock() = request.method().is_safe().then(|| become_idle(grace_ends.max(Instant::now()))).flatten();
         let client = server.opening.client_address(peer, request.headers());
         request.extensions_mut().insert(client);
         async {

@@ -34,6 +34,7 @@ pub(super) struct Opening {
 struct Tls {
     config: Arc<ServerConfig>,
     under_way: EvictionQueue,
+    max_under_way: usize,
     turns: Semaphore,
 }
 
@@ -47,7 +48,8 @@ pub(super) struct Opened {
 impl Opening {
     pub fn new(tls: Option<Arc<ServerConfig>>, trusted_proxies: Vec<IpNet>, proxy_protocol: bool) -> Self {
         let turns = Semaphore::new(HANDSHAKES_PER_TURN * tokio::runtime::Handle::current().metrics().num_workers());
-        let tls = tls.map(|config| Tls { config, under_way: EvictionQueue::default(), turns });
+        let tls =
+            tls.map(|config| Tls { config, under_way: EvictionQueue::default(), max_under_way: MAX_HANDSHAKES, turns });
         Self { tls, trusted_proxies, proxy_protocol, last_warning: Mutex::default() }
     }
 
@@ -123,7 +125,7 @@ impl Opening {
 
 impl Tls {
     async fn shake_hands(&self, stream: &mut Stream, mut input: Vec<u8>, evict: &AbortHandle) -> Option<()> {
-        if self.under_way.len() >= MAX_HANDSHAKES && self.under_way.evict(Instant::now()) {
+        if self.under_way.len() >= self.max_under_way && self.under_way.evict(Instant::now()) {
             count_failure("evicted");
         }
         let _place = self.under_way.join(evict, Instant::now());
@@ -171,4 +173,57 @@ fn note_error(error: &rustls::Error) {
 
 pub(super) fn count_failure(reason: &'static str) {
     metrics::counter!("outcry_handshake_failures_total", "reason" => reason).increment(1);
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{
+        io::AsyncWriteExt,
+        net::{TcpListener, TcpStream},
+    };
+
+    use super::*;
+    use crate::service::tls::TlsOptions;
+
+    fn opening(max_under_way: usize) -> Opening {
+        let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+        let pair = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&pair, identity.cert.pem() + &identity.signing_key.serialize_pem()).unwrap();
+        let options = TlsOptions { tls_certificate: Some(pair.path().into()), tls_key: Some(pair.path().into()) };
+        let mut opening = Opening::new(options.server_config().unwrap(), Vec::new(), false);
+        opening.tls.as_mut().unwrap().max_under_way = max_under_way;
+        opening
+    }
+
+    /// Both ends of a connection on which the client has sent `bytes`.
+    async fn connect(bytes: &[u8]) -> (TcpStream, Stream) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let (server, _) = listener.accept().await.unwrap();
+        client.write_all(bytes).await.unwrap();
+        server.readable().await.unwrap();
+        (client, Stream::new(server))
+    }
+
+    #[tokio::test]
+    async fn past_the_bound_on_handshakes_the_oldest_gives_way() {
+        let (opening, evictions) = (opening(2), [(); 3].map(|()| AbortHandle::new_pair().0));
+        let mut connections = futures::future::join_all([[22, 3, 1]; 3].iter().map(|start| connect(start))).await;
+        let mut under_way = Vec::new();
+        for ((_, stream), evict) in connections.iter_mut().zip(&evictions) {
+            under_way.push(Box::pin(opening.open(stream, [127, 0, 0, 1].into(), evict)));
+            assert!(futures::poll!(under_way.last_mut().unwrap()).is_pending());
+        }
+        assert_eq!(evictions.each_ref().map(AbortHandle::is_aborted), [true, false, false]);
+    }
+
+    #[tokio::test]
+    async fn a_hello_that_goes_on_and_on_is_given_up() {
+        let record = |start: &[u8]| [&[22, 3, 1, 0x40, 0], start, &[0; 0x4000 - 4]].concat();
+        let (_client, mut stream) = connect(&[record(&[1, 0, 0xff, 0]), record(&[0; 4])].concat()).await;
+        let (opening, (evict, _)) = (opening(1), AbortHandle::new_pair());
+        let opened =
+            tokio::time::timeout(Duration::from_secs(60), opening.open(&mut stream, [127, 0, 0, 1].into(), &evict));
+        assert!(opened.await.unwrap().is_none() && stream.unsent.is_empty());
+    }
 }

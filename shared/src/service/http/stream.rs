@@ -22,7 +22,7 @@ const WRITE_BYTES: usize = 64 * 1024;
 
 pub(super) struct Stream {
     pub tcp: TcpStream,
-    pub tls: Option<Session>,
+    pub tls: Option<Box<Session>>,
     /// What the client has said and hyper has not yet read.
     pub unread: Bytes,
     /// Records that the socket has not yet taken.

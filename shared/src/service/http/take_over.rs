@@ -13,7 +13,7 @@ type Receiver = Box<dyn FnOnce(BareSocket) + Send>;
 /// A non-blocking socket that hyper and the runtime have let go of.
 pub struct BareSocket {
     pub stream: TcpStream,
-    pub tls: Option<Session>,
+    pub tls: Option<Box<Session>>,
     /// Records that must be sent, as they are, before anything else.
     pub unsent: Vec<u8>,
     /// The response's status line and headers, not yet sent.

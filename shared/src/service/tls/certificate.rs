@@ -95,7 +95,7 @@ impl Pair {
         let leaf = leaf.with_context(|| format!("the first certificate in {chain_name} is damaged"))?;
         ensure!(leaf.version == Version::V3, "{chain_name} is not X.509 version 3: give it a subjectAltName");
 
-        let key = any_supported_type(&read_key(key_file)?);
+        let key = any_supported_type(&Zeroizing::new(read_key(key_file)?));
         let key = key.map_err(|_| anyhow!("{key_name} is not an ECDSA key, or an RSA key of 2048 to 8192 bits"))?;
         let certified = CertifiedKey::new(chain, key);
         match certified.keys_match() {

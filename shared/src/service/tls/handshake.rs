@@ -67,7 +67,7 @@ impl Handshake {
         self.connection.handshake_kind() == Some(HandshakeKind::Resumed)
     }
 
-    pub fn into_session(self) -> Result<Session, Error> {
+    pub fn into_session(self) -> Result<Box<Session>, Error> {
         if self.shown > 0 {
             return Err(rustls::PeerMisbehaved::KeyEpochWithPendingFragment.into());
         }

@@ -51,15 +51,16 @@ pub(super) fn record_length(bytes: &[u8]) -> Option<usize> {
 }
 
 impl Session {
+    /// Boxed from the start, since each move would leave a copy of the keys that nothing wipes.
     pub(super) fn new(
         secrets: ExtractedSecrets,
         connection: KernelConnection<ServerConnectionData>,
-    ) -> Result<Self, rustls::Error> {
+    ) -> Result<Box<Self>, rustls::Error> {
         let (is_tls13, usage_limit) = match connection.negotiated_cipher_suite() {
             SupportedCipherSuite::Tls13(suite) => (true, suite.common.confidentiality_limit),
             SupportedCipherSuite::Tls12(suite) => (false, suite.common.confidentiality_limit),
         };
-        Ok(Self {
+        Ok(Box::new(Self {
             send: TrafficKey::new(secrets.tx, is_tls13)?,
             receive: TrafficKey::new(secrets.rx, is_tls13)?,
             usage_limit,
@@ -70,7 +71,7 @@ impl Session {
             records_without_data: 0,
             ended: None,
             has_sent_last_record: false,
-        })
+        }))
     }
 
     /// Appends `data` to `wire` as records. They must be sent whole and in order, and never be sealed again.
