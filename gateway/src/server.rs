@@ -104,7 +104,8 @@ pub(crate) async fn serve_with(
     let (listen, admin_listen, open_files) =
         (listener.local_addr()?, admin_listener.local_addr()?, open_files::raise_limit());
     let tls = listener.is_tls();
-    tracing::info!(%listen, tls, %admin_listen, capacity, open_files, shards = shard_count, "the gateway is listening");
+    let url = format!("{}://{listen}", if tls { "https" } else { "http" });
+    tracing::info!(%listen, url, %admin_listen, capacity, open_files, shards = shard_count, "the gateway is listening");
 
     let has_been_live = Arc::new(AtomicBool::new(false));
     let admin_routes = crate::http::admin::router(gateway.clone(), has_been_live.clone(), bid_readiness);

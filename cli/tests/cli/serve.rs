@@ -162,7 +162,7 @@ async fn at_a_stop_it_finishes_the_bid_in_hand_and_closes_with_1001() {
 
 #[tokio::test]
 async fn a_bad_renewal_is_reported_and_the_old_certificate_stays_until_a_good_one() {
-    let mut site = Site::start("").await;
+    let site = Site::start("").await;
     let mut expired = rcgen::CertificateParams::new(["localhost".to_owned()]).unwrap();
     expired.not_after = rcgen::date_time_ymd(2020, 1, 1);
     let key = rcgen::KeyPair::from_pem(&fs::read_to_string(site.certificate.key_file()).unwrap()).unwrap();
@@ -175,9 +175,19 @@ async fn a_bad_renewal_is_reported_and_the_old_certificate_stays_until_a_good_on
         site.has_metric(&site.certificate.expiry_metric()).await;
         assert_eq!(site.get("/v1/time").await.status(), 200);
     }
-    site.certificate.renew().unwrap();
-    site.has_metric(&site.certificate.expiry_metric()).await;
+    let lasting = rcgen::CertificateParams::default();
+    let expiry = format!("expiry_timestamp_seconds {}", lasting.not_after.unix_timestamp());
+    fs::write(site.certificate.chain_file(), lasting.self_signed(&key).unwrap().pem().repeat(2)).unwrap();
+    site.process.signal(Signal::HUP);
+    site.has_metric(&expiry).await;
     site.has_metric("outcry_tls_reload_failing 0").await;
+
+    let mut authority = rcgen::CertificateParams::default();
+    authority.distinguished_name.push(rcgen::DnType::OrganizationName, "An authority");
+    let authority = rcgen::Issuer::new(authority, rcgen::KeyPair::generate().unwrap());
+    let alone = rcgen::CertificateParams::default().signed_by(&key, &authority).unwrap();
+    fs::write(site.certificate.chain_file(), alone.pem()).unwrap();
+    eventually("the missing issuers", async || site.process.stderr().contains("give the full chain")).await;
 }
 
 #[tokio::test]

@@ -171,7 +171,10 @@ impl Reader {
             self.round.clear();
         }
         match (self.answers.replace(answer.is_ok()), answer) {
-            (None | Some(true), Err(error)) => tracing::warn!(error = format!("{error:#}"), "cannot read the bid API"),
+            (None | Some(true), Err(error)) => tracing::warn!(
+                error = format!("{error:#}"),
+                "cannot read the bid API; check it, --api-url and any --api-ca-file"
+            ),
             (Some(false), Ok(())) => tracing::info!("the bid API answers again"),
             _ => {}
         }

@@ -11,6 +11,9 @@ use url::Url;
 
 const DEADLINE: Duration = Duration::from_secs(2);
 
+/// Enough of a refusal to name its cause.
+const MAX_LOGGED_BYTES: usize = 300;
+
 pub enum ApiClient {
     Http { client: reqwest::Client, base: String },
     InProcess(Router),
@@ -41,7 +44,11 @@ impl ApiClient {
             })
         };
         let (status, body) = tokio::time::timeout(DEADLINE, exchange).await.context("it did not answer in time")??;
-        ensure!(status.is_success(), "it answered {status}");
+        ensure!(
+            status.is_success(),
+            "it answered {status}: {}",
+            body[..body.len().min(MAX_LOGGED_BYTES)].escape_ascii()
+        );
         Ok(body)
     }
 }

@@ -14,6 +14,7 @@ pub fn on_signal() -> std::io::Result<CancellationToken> {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
+        tracing::info!("stopping");
         trigger.cancel();
         interrupt.recv().await;
         std::process::exit(130);

@@ -39,14 +39,13 @@ fn files_load_as_people_save_them() {
 #[test]
 fn a_bad_pair_is_refused_by_cause_and_without_the_key() {
     let ((leaf, key), (other, other_key)) = (pair(), pair());
-    let mismatch = "the key in key does not match the first certificate in chain";
     let utf16: Vec<_> = format!("\u{feff}{leaf}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (outcome, cause) in [
         (load("", &key), "cannot read chain: No such file"),
         (load(&leaf, ""), "cannot read key: No such file"),
-        (load(&leaf, &other_key), mismatch),
-        (load(format!("{other}{leaf}"), &key), mismatch),
-        (load(&key, &leaf), "chain holds no PEM certificate"),
+        (load(&leaf, &other_key), "the key in key does not match the certificate in chain"),
+        (load(format!("{other}{leaf}"), &key), "put the site's own certificate first"),
+        (load(&key, &leaf), "chain holds no PEM certificate (only a key: are the files swapped?)"),
         (load(&leaf, &leaf), "key holds no whole PEM private key"),
         (load(&leaf, &key[..key.len() - 40]), "key holds no whole PEM private key"),
         (load(format!("{leaf}{}", &other[..200]), &key), "chain is not whole PEM"),

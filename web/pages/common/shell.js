@@ -15,7 +15,10 @@ export function drawHeader({ watches }) {
     status.dataset.status = now;
     setText(status, STATUSES[now]);
   });
-  const links = Object.entries(PLACES).map(([href, name]) =>
+  // Only the demo has a sign-in, so elsewhere nothing that needs one is offered.
+  const isWatchOnly = document.body.classList.toggle("watch-only", identities.length === 0);
+  const places = Object.entries(PLACES).filter(([href]) => !isWatchOnly || href !== "/staff");
+  const links = places.map(([href, name]) =>
     h("a", { href, "aria-current": href === location.pathname ? "page" : undefined }, name),
   );
   const people = identities.map((identity) => {
@@ -44,8 +47,6 @@ export function drawHeader({ watches }) {
 export async function askToBecomeBuyer() {
   const buyers = identities.filter(({ roles }) => roles.includes("buyer"));
   const choices = buyers.map((buyer) => ({ text: buyer.name, value: buyer }));
-  const buyer = await (buyers[0]
-    ? ask("Who are you?", "Pick a demo buyer. Another tab can be someone else.", choices)
-    : ask("You are only watching", "These pages have no sign-in. Bid or buy on the auction house's own site.", choices));
+  const buyer = await ask("Who are you?", "Pick a demo buyer. Another tab can be someone else.", choices);
   if (buyer) become(buyer);
 }

@@ -88,12 +88,12 @@ for (const transport of ["websocket", "sse", "poll"]) {
   });
 }
 
-test("the pages follow a lot, and say that nobody can sign in on them", async (t) => {
+test("the pages follow a lot, and offer nothing that needs a sign-in", async (t) => {
   const page = await visit(t, "vase");
   await page.evaluate(() => globalThis.outcry.bid("vase", 15_000).then(() => {}));
   await page.goto(`${url}/lots/vase`);
   await shows(page, "#connection", "Live");
   await shows(page, "#bid-count", "1 bid");
-  await page.getByLabel(/^Your .*bid/).press("Enter");
-  await shows(page, "dialog", "These pages have no sign-in");
+  assert.equal(await page.getByRole("button", { name: "Place bid" }).count(), 0);
+  assert.deepEqual(await page.locator("nav a").allTextContents(), ["Catalogue", "Drops", "API"]);
 });

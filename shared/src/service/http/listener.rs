@@ -4,7 +4,10 @@ use std::net::{IpAddr, SocketAddr};
 
 use anyhow::{Context, ensure};
 use ipnet::IpNet;
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    signal::unix::{SignalKind, signal},
+};
 
 use super::opening::Opening;
 use crate::service::tls::TlsOptions;
@@ -41,6 +44,10 @@ impl ListenerOptions {
             "--proxy-protocol needs --trusted-proxy: the addresses that the balancer connects from"
         );
         let opening = Opening::new(self.tls.server_config()?, self.trusted_proxy.clone(), self.proxy_protocol);
+        if opening.is_tls() {
+            // Renewal hooks send SIGHUP to have the files read again, and by default it would end the process.
+            drop(signal(SignalKind::hangup())?);
+        }
         Ok(Listener { tcp: bind(address, reuse_port)?, opening })
     }
 }

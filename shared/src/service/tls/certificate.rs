@@ -32,6 +32,8 @@ pub(super) struct Certificate {
 
 struct Pair {
     certified: CertifiedKey,
+    /// The certificate is alone in its file, and is not self-signed.
+    lacks_issuers: bool,
     not_before: DateTime<Utc>,
     not_after: DateTime<Utc>,
 }
@@ -43,6 +45,11 @@ impl Certificate {
         // A server that refused to start could not be mended by renewing in place.
         if let Err(error) = pair.check_dates(SystemTime::now().into()) {
             tracing::warn!(%error, "clients will refuse the TLS certificate");
+        }
+        if pair.lacks_issuers {
+            tracing::warn!(
+                "the TLS certificate comes without its issuers, so only clients that have those will take it"
+            );
         }
         report_failing(false);
         let certificate =
@@ -56,6 +63,8 @@ impl Certificate {
         let pair = Pair::read(&self.chain_file, &self.key_file)?;
         if pair.certified.cert != self.served.read().cert {
             pair.check_dates(SystemTime::now().into())?;
+            let had_issuers = self.served.read().cert.len() > 1;
+            ensure!(!(pair.lacks_issuers && had_issuers), "its issuers are missing: give the full chain, as before");
             tracing::info!(expires_at = %pair.not_after, "the TLS certificate has been renewed");
             *self.served.write() = pair.serve();
         }
@@ -97,16 +106,22 @@ impl Pair {
 
         let key = any_supported_type(&Zeroizing::new(read_key(key_file)?));
         let key = key.map_err(|_| anyhow!("{key_name} is not an ECDSA key, or an RSA key of 2048 to 8192 bits"))?;
-        let certified = CertifiedKey::new(chain, key);
-        match certified.keys_match() {
+        let matches = |certificate: &CertificateDer<'static>| {
+            CertifiedKey::new(vec![certificate.clone()], key.clone()).keys_match()
+        };
+        match matches(&chain[0]) {
+            Err(_) if chain.iter().any(|certificate| matches(certificate).is_ok()) => {
+                bail!("put the site's own certificate first in {chain_name}, and its issuers after it")
+            }
             Err(rustls::Error::InconsistentKeys(_)) => {
-                bail!("the key in {key_name} does not match the first certificate in {chain_name}")
+                bail!("the key in {key_name} does not match the certificate in {chain_name}")
             }
             other => other.with_context(|| format!("cannot use the first certificate in {chain_name}"))?,
         }
+        let lacks_issuers = chain.len() == 1 && leaf.issuer != leaf.subject;
         let [not_before, not_after] =
             [leaf.validity.not_before, leaf.validity.not_after].map(|time| time.to_system_time().into());
-        Ok(Self { certified, not_before, not_after })
+        Ok(Self { certified: CertifiedKey::new(chain, key), lacks_issuers, not_before, not_after })
     }
 
     fn check_dates(&self, now: DateTime<Utc>) -> anyhow::Result<()> {
@@ -123,9 +138,11 @@ impl Pair {
 
 /// Every certificate in a PEM file. It is an error if there is none.
 pub fn read_certificates(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_pem(file)?.as_bytes()).collect();
-    let certificates = certificates.with_context(|| format!("{} is not whole PEM", file.display()))?;
-    ensure!(!certificates.is_empty(), "{} holds no PEM certificate (BEGIN CERTIFICATE)", file.display());
+    let (text, name) = (read_pem(file)?, file.display());
+    let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
+    let certificates = certificates.map_err(|_| anyhow!("{name} is not whole PEM: it is cut short or damaged"))?;
+    let instead = if text.contains("PRIVATE KEY") { "only a key: are the files swapped?" } else { "BEGIN CERTIFICATE" };
+    ensure!(!certificates.is_empty(), "{name} holds no PEM certificate ({instead})");
     Ok(certificates)
 }
 
