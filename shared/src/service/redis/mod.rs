@@ -13,7 +13,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 pub use address::RedisUrl;
 use anyhow::Context;
 use connect::Connector;
-pub use session::{COMMANDS_IN_FLIGHT, PUBLISH_SCRIPT, Publication, Session};
+pub use session::{COMMANDS_IN_FLIGHT, PUBLISH_SCRIPT, Publication, Session, is_out_of_memory};
 use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use futures::future::try_join_all;
+use futures::future::join_all;
 use parking_lot::Mutex;
 use redis::{
     Cmd, FromRedisValue, PushInfo, PushKind, RedisError, RedisResult, Script, ScriptInvocation, Value,
@@ -21,7 +21,26 @@ use crate::wire::{Item, RedisNames};
 /// Sets an item's key and announces it, unless the key already holds that version or a later one.
 pub const PUBLISH_SCRIPT: &str = include_str!("publish.lua");
 
-static PUBLISH: LazyLock<Script> = LazyLock::new(|| Script::new(PUBLISH_SCRIPT));
+static PUBLISH: LazyLock<Source> = LazyLock::new(|| Source::new(PUBLISH_SCRIPT.to_owned()));
+static PUBLISH_WHEN_FULL: LazyLock<Source> =
+    LazyLock::new(|| Source::new([include_str!("publish_when_full.lua"), PUBLISH_SCRIPT].concat()));
+
+/// A script that is sent in pipelines, which cannot load it by themselves.
+struct Source {
+    text: String,
+    hash: String,
+}
+
+impl Source {
+    fn new(text: String) -> Self {
+        Self { hash: Script::new(&text).get_hash().to_owned(), text }
+    }
+}
+
+/// Whether Redis refused a write because it is at `maxmemory`. Redis 6 wraps a script's error in one of its own.
+pub fn is_out_of_memory(error: &RedisError) -> bool {
+    error.code() == Some("OOM") || error.detail().is_some_and(|detail| detail.contains("OOM command not allowed"))
+}
 
 /// How many commands share a round trip.
 pub const COMMANDS_IN_FLIGHT: usize = 256;
@@ -150,19 +169,28 @@ impl Session {
         .await
     }
 
-    /// Publishes items' states, and gives how many were news.
+    /// Publishes items' states, and gives how many were news. A Redis that is full still announces them all, and
+    /// fails this only if one had no key to replace.
     pub async fn publish_states(&self, states: impl IntoIterator<Item = Publication>) -> RedisResult<usize> {
-        let command = |Publication { item, json, keep_for }| {
+        let states: Vec<_> = states.into_iter().collect();
+        match self.publish_with(&PUBLISH, &states).await {
+            Err(error) if is_out_of_memory(&error) => self.publish_with(&PUBLISH_WHEN_FULL, &states).await,
+            result => result,
+        }
+    }
+
+    async fn publish_with(&self, script: &Source, states: &[Publication]) -> RedisResult<usize> {
+        let command = |Publication { item, json, keep_for }: &Publication| {
             let mut command = redis::cmd("EVALSHA");
-            command.arg(PUBLISH.get_hash()).arg(1).arg(self.names().item(&item)).arg(json);
+            command.arg(&script.hash).arg(1).arg(self.names().item(item)).arg(json);
             command.arg(keep_for.map_or(0, |span| span.as_secs().max(1))).arg(self.publish_command());
             command
         };
-        let commands: Vec<_> = states.into_iter().map(command).collect();
+        let commands: Vec<_> = states.iter().map(command).collect();
         match self.sum_of(&commands).await {
             // Running the script again is harmless, so it does not matter which commands had run.
             Err(error) if error.code() == Some("NOSCRIPT") => {
-                self.query::<()>(redis::cmd("SCRIPT").arg("LOAD").arg(PUBLISH_SCRIPT)).await?;
+                self.query::<()>(redis::cmd("SCRIPT").arg("LOAD").arg(&script.text)).await?;
                 self.sum_of(&commands).await
             }
             result => result,
@@ -181,23 +209,22 @@ impl Session {
     }
 
     /// Runs commands that each answer with a count. A pipeline costs far less than its commands sent singly, but on
-    /// a Cluster it cannot span slots.
+    /// a Cluster it cannot span slots. One that Redis refuses does not keep the others from running.
     async fn sum_of(&self, commands: &[Cmd]) -> RedisResult<usize> {
-        let mut sum = 0;
+        let mut counts: Vec<RedisResult<usize>> = Vec::with_capacity(commands.len());
         for commands in commands.chunks(COMMANDS_IN_FLIGHT) {
-            let counts: Vec<usize> = match self.0.connection.clone() {
+            match self.0.connection.clone() {
                 Connection::Single(mut connection) => {
                     let mut pipeline = redis::Pipeline::with_capacity(commands.len());
                     commands.iter().for_each(|command| _ = pipeline.add_command(command.clone()));
-                    let answers = connection.send_packed_commands(&pipeline, 0, commands.len());
+                    let answers = self.guard(connection.send_packed_commands(&pipeline, 0, commands.len())).await?;
                     let count = |answer: Value| Ok(redis::from_redis_value(answer.extract_error()?)?);
-                    self.guard(async { answers.await?.into_iter().map(count).collect() }).await?
+                    counts.extend(answers.into_iter().map(count));
                 }
-                Connection::Cluster(_) => try_join_all(commands.iter().map(|command| self.query(command))).await?,
-            };
-            sum += counts.iter().sum::<usize>();
+                Connection::Cluster(_) => counts.extend(join_all(commands.iter().map(|it| self.query(it))).await),
+            }
         }
-        Ok(sum)
+        self.guard(async { counts.into_iter().sum() }).await
     }
 
     /// Returns once Redis has confirmed the subscription.
