@@ -6,6 +6,7 @@
 
 mod actions;
 mod app;
+mod database_clock;
 mod http;
 mod jobs;
 mod options;

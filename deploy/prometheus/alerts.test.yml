@@ -249,6 +249,56 @@ tests:
       - expr: count(ALERTS{alertname="OutcryDatabaseUnreachable", alertstate="firing"})
         eval_time: 10m
         exp_samples: []
+  - name: OutcryBidsCannotBeTaken fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_bid_path_up', values: 0x30 }
+      - { series: 'outcry_database_up', values: 1x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryBidsCannotBeTaken", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryBidsCannotBeTaken is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_bid_path_up', values: 1x9 0 1x20 }
+      - { series: 'outcry_database_up', values: 1x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryBidsCannotBeTaken", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryClosingHeld fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_closing_held', values: 0x5 1x25 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryClosingHeld", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryClosingHeld is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_closing_held', values: 1x5 0x25 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryClosingHeld", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryRowsUnreadable fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_unreadable_rows_total', values: 0+5x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryRowsUnreadable", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryRowsUnreadable is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_unreadable_rows_total', values: 5x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryRowsUnreadable", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
   - name: OutcryAuctionsOverdue fires
     interval: 1m
     input_series:

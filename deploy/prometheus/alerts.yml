@@ -80,15 +80,31 @@ groups:
         expr: time() - max(outcry_last_outage_timestamp_seconds > 0) < 1800
         labels: { severity: ticket }
         annotations:
-          summary: Bidding was down for over 30 seconds, and soft-close lots were extended; check hard-close lots
+          summary: Bidding was down for over 5 seconds, and soft-close lots were extended; check hard-close lots
       - alert: OutcryDatabaseUnreachable
         expr: outcry_database_up == 0
         for: 1m
         labels: { severity: page }
         annotations:
           summary: A bid API cannot reach Postgres
+      - alert: OutcryBidsCannotBeTaken
+        expr: outcry_bid_path_up == 0 unless outcry_database_up == 0
+        for: 30s
+        labels: { severity: page }
+        annotations:
+          summary: A bid API reaches Postgres but cannot write a bid; check the disk, connections and locks, and its log
+      - alert: OutcryClosingHeld
+        expr: max(outcry_closing_held) > 0
+        labels: { severity: page }
+        annotations:
+          summary: Closing is held, so nothing closes, sells or is charged; see /v1/closing
+      - alert: OutcryRowsUnreadable
+        expr: sum(increase(outcry_unreadable_rows_total[10m])) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: A lot, sale or order is damaged and is being passed over; a bid API's log names it
       - alert: OutcryAuctionsOverdue
-        expr: max(outcry_backlog{kind="auctions", status="overdue"}) > 0
+        expr: max(outcry_backlog{kind="auctions", status="overdue"}) > 0 unless max(outcry_closing_held) > 0
         for: 1m
         labels: { severity: page }
         annotations:

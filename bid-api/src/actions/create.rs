@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use outcry_shared::wire::{Id, Timestamp};
 use serde_json::json;
 
-use super::Error;
+use super::{Error, groups::enter_groups};
 use crate::{
     app::App,
     rules::{
         auction::{Auction, Lot},
-        caller::Subject,
+        caller::Staff,
         event::{Event, EventType},
         refusal::Refusal,
         terms::{Description, Terms, check_future},
@@ -32,7 +32,8 @@ pub struct Created<T> {
 }
 
 /// All or none. The lots come back in the order given.
-pub async fn create_lots(app: &App, seller: &Subject, listings: Vec<Listing>) -> Result<Created<Vec<Lot>>, Error> {
+pub async fn create_lots(app: &App, staff: &Staff, listings: Vec<Listing>) -> Result<Created<Vec<Lot>>, Error> {
+    let seller = &staff.subject;
     let mut seen = HashSet::new();
     if let Some(twice) = listings.iter().find(|listing| !seen.insert(&listing.id)) {
         return Err(Refusal::Invalid(format!("id: {} is in the list twice", twice.id)).into());
@@ -46,6 +47,8 @@ pub async fn create_lots(app: &App, seller: &Subject, listings: Vec<Listing>) ->
     let mut lots: Vec<_> = listings.into_iter().map(new_lot).collect();
 
     let inserted = transaction.insert_lots(&lots).await?;
+    let new_lots: Vec<_> = lots.iter().map(|lot| &lot.auction).filter(|lot| inserted.contains(&lot.id)).collect();
+    enter_groups(&transaction, staff, seller, new_lots).await?;
     let taken = lots.iter().map(|lot| lot.auction.id.clone()).filter(|id| !inserted.contains(id)).collect();
     let mut existing: HashMap<_, _> =
         transaction.lots(taken).await?.into_iter().map(|lot| (lot.auction.id.clone(), lot)).collect();

@@ -1,22 +1,28 @@
 //! Keeps each flash sale's gate true to Postgres.
 //!
 //! A process trusts a gate only after it has applied all of the sale's orders to it during the current session with
-//! Redis. So a Redis that comes back empty or behind is healed, keys included, before anyone is told `sold_out`.
+//! Redis. So a Redis that comes back empty or behind is healed, keys included, before it tells anyone `sold_out`.
+//! Until then Postgres alone answers buyers.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use outcry_shared::{
     service::redis::Session,
     wire::{Id, SaleStatus},
 };
 use parking_lot::Mutex;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 
 use super::Error;
 use crate::{
     app::App,
     outbound::{gate::Gate, publish::pipelined},
     rules::{
+        caller::Subject,
         refusal::Refusal,
         sale::{Sale, StockEquation},
     },
@@ -24,10 +30,11 @@ use crate::{
 };
 
 const MAX_CACHED_SALES: usize = 10_000;
+const MAX_REFUSED_BUYERS: usize = 10_000;
 const ORDERS_A_PAGE: usize = 2000;
 
-/// How long a buyer waits for a gate to be built. The build goes on without them.
-const BUILD_PATIENCE: Duration = Duration::from_secs(5);
+/// How long after its start buyers wait for a build, and how soon one that failed is tried again.
+const BUILD_WAIT: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Gates(Mutex<HashMap<Id, Arc<KnownSale>>>);
@@ -35,6 +42,8 @@ pub struct Gates(Mutex<HashMap<Id, Arc<KnownSale>>>);
 pub struct KnownSale {
     /// As first read. Only its id and terms, which never change, are of use.
     pub sale: Sale,
+    /// Buyers whom the gate let in, and Postgres refused for a cause that the gate cannot see.
+    refused: Mutex<HashSet<Subject>>,
     trust: Mutex<Trust>,
     building: Arc<tokio::sync::Mutex<()>>,
 }
@@ -43,6 +52,8 @@ pub struct KnownSale {
 struct Trust {
     session: Option<Session>,
     builds: u64,
+    /// Of a build that is under way or has failed.
+    build_started: Option<Instant>,
 }
 
 /// Which build of a gate a command was sent to.
@@ -57,13 +68,27 @@ pub async fn known_sale(app: &App, id: &Id) -> Result<Arc<KnownSale>, Error> {
     let (sale, _) = app.store.reads.get().await?.sale(id).await?.ok_or_else(|| Refusal::not_found("sale", id))?;
     let mut cached = app.gates.0.lock();
     if cached.len() >= MAX_CACHED_SALES {
-        cached.clear();
+        cached.extract_if(|_, known| Arc::strong_count(known) == 1).next();
     }
-    let known = KnownSale { sale, trust: Mutex::default(), building: Arc::default() };
+    let known = KnownSale { sale, refused: Mutex::default(), trust: Mutex::default(), building: Arc::default() };
     Ok(cached.entry(id.clone()).or_insert(Arc::new(known)).clone())
 }
 
 impl KnownSale {
+    /// Each reservation keeps units from others for a moment, so such a buyer makes no more until Postgres would
+    /// take their order.
+    pub fn was_refused(&self, buyer: &Subject) -> bool {
+        self.refused.lock().contains(buyer)
+    }
+
+    pub fn note_refusal(&self, buyer: &Subject) {
+        let mut refused = self.refused.lock();
+        if refused.len() >= MAX_REFUSED_BUYERS {
+            refused.clear();
+        }
+        refused.insert(buyer.clone());
+    }
+
     fn trusted(&self) -> Option<(Session, Build)> {
         let trust = self.trust.lock();
         trust.session.clone().filter(|session| !session.has_ended()).map(|session| (session, Build(trust.builds)))
@@ -77,13 +102,25 @@ impl KnownSale {
         }
     }
 
-    /// The session in which the gate can be trusted. One caller builds it if need be, and the others wait.
-    pub async fn ready(self: &Arc<Self>, app: &Arc<App>) -> Result<(Session, Build), Error> {
+    /// The session in which the gate can be trusted. One caller builds it if need be. `None` if that is taking long,
+    /// as it does for a sale with many orders.
+    pub async fn ready(self: &Arc<Self>, app: &Arc<App>) -> Result<Option<(Session, Build)>, Error> {
         if let Some(trusted) = self.trusted() {
-            return Ok(trusted);
+            return Ok(Some(trusted));
         }
         let session = app.redis.session().ok_or(Error::RedisDown)?;
-        if let Ok(turn) = self.building.clone().try_lock_owned() {
+        let started = self.start_build(app, session);
+        _ = timeout_at(started + BUILD_WAIT, self.building.lock()).await;
+        Ok(self.trusted())
+    }
+
+    /// Unless one is under way or has just failed. Gives the start of the latest.
+    fn start_build(self: &Arc<Self>, app: &Arc<App>, session: Session) -> Instant {
+        let mut trust = self.trust.lock();
+        if trust.build_started.is_none_or(|started| started.elapsed() > BUILD_WAIT)
+            && let Ok(turn) = self.building.clone().try_lock_owned()
+        {
+            trust.build_started = Some(Instant::now());
             let (known, app) = (self.clone(), app.clone());
             tokio::spawn(async move {
                 if known.trusted().is_none()
@@ -94,8 +131,7 @@ impl KnownSale {
                 drop(turn);
             });
         }
-        _ = timeout(BUILD_PATIENCE, self.building.lock()).await;
-        self.trusted().ok_or(Error::Overloaded("the sale is being loaded into Redis"))
+        trust.build_started.unwrap_or_else(Instant::now)
     }
 
     /// Orders that commit meanwhile reach the gate by themselves, because it exists before the first page is read.
@@ -119,13 +155,13 @@ impl KnownSale {
         if gate.finish_build(&name).await? {
             metrics::counter!("outcry_gate_builds_total").increment(1);
             let mut trust = self.trust.lock();
-            *trust = Trust { session: Some(session.clone()), builds: trust.builds + 1 };
+            *trust = Trust { session: Some(session.clone()), builds: trust.builds + 1, build_started: None };
         }
         Ok(())
     }
 
     async fn counters(self: &Arc<Self>, app: &Arc<App>) -> Result<Option<(i64, u64)>, Error> {
-        let (session, build) = self.ready(app).await?;
+        let Some((session, build)) = self.ready(app).await? else { return Ok(None) };
         let counters = Gate::new(&session, &self.sale.id).counters().await?;
         if counters.is_none() {
             self.lost(build);
@@ -143,8 +179,8 @@ pub async fn stock_equation(app: &Arc<App>, id: &Id) -> Result<(StockEquation, u
 }
 
 /// Asks Postgres about reservations whose purchase was cut short, so that no unit is stranded.
-pub async fn sweep(app: &Arc<App>, id: &Id) -> Result<(), Error> {
-    let (session, _) = known_sale(app, id).await?.ready(app).await?;
+pub async fn sweep(app: &App, id: &Id) -> Result<(), Error> {
+    let session = app.redis.session().ok_or(Error::RedisDown)?;
     let gate = Gate::new(&session, id);
     let mut overdue = gate.overdue_reservations(app.clock.now()).await?;
     if overdue.is_empty() {

@@ -4,13 +4,17 @@ pub mod bid;
 pub mod buyers;
 pub mod charge;
 pub mod close;
+pub mod closing_hold;
 pub mod create;
 pub mod gates;
+pub mod groups;
 pub mod orders;
+pub mod prove;
 pub mod purchase;
 pub mod republish;
 pub mod sales;
 pub mod staff;
+pub mod void;
 pub mod waiting;
 pub mod webhooks;
 

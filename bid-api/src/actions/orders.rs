@@ -14,7 +14,7 @@ use crate::{
         settlement::Finding,
         spelling::json_name,
     },
-    store::{Changes, LEASE, Pool},
+    store::{Changes, Connection, LEASE, Pool, StoreError},
 };
 
 /// An admin who is changing an order, and why.
@@ -24,14 +24,24 @@ pub struct Intervention<'a> {
     pub note: Option<&'a str>,
 }
 
+/// It is run again if the order or its sale was locked.
+trait Change: Fn(&mut Order, Timestamp) -> Result<(), Refusal> {}
+
+impl<F: Fn(&mut Order, Timestamp) -> Result<(), Refusal>> Change for F {}
+
 /// Records what a worker found.
 pub async fn conclude(app: &App, leased: &Order, finding: Finding) -> Result<(), Error> {
-    change(&app.store.charges, &leased.id, None, concluding(leased, finding)).await.map(drop)
+    // Giving units back locks the sale, and one that stays locked must not take every connection.
+    let releases = matches!(finding, Finding::NotCharged(status, _) if status.is_released());
+    let row = leased.sale.as_ref().filter(|_| releases).unwrap_or(&leased.id);
+    let change = concluding(leased, finding);
+    app.store.charges.with_row(row, |connection| try_change(connection, &leased.id, None, &change)).await??;
+    Ok(())
 }
 
-fn concluding(leased: &Order, finding: Finding) -> impl FnOnce(&mut Order, Timestamp) -> Result<(), Refusal> {
-    move |order, now| {
-        order.conclude(leased, finding, now);
+fn concluding(leased: &Order, finding: Finding) -> impl Change {
+    move |order: &mut Order, now| {
+        order.conclude(leased, finding.clone(), now);
         Ok(())
     }
 }
@@ -43,7 +53,8 @@ pub async fn retry(app: &App, id: &Id, by: Intervention<'_>) -> Result<Order, Er
 /// Settles an order on an admin's word, once Stripe can no longer charge it. Repeating it changes nothing.
 pub async fn resolve(app: &App, id: &Id, status: OrderStatus, by: Intervention<'_>) -> Result<Order, Error> {
     // Audited here too, since a worker may be the one to finish it.
-    let leased = change(&app.store.writes, id, Some(by), |order, now| order.resolve(status, now, LEASE)).await?;
+    let leased =
+        change(&app.store.writes, id, Some(by), |order: &mut Order, now| order.resolve(status, now, LEASE)).await?;
     if leased.status == status {
         return Ok(leased);
     }
@@ -58,18 +69,24 @@ pub async fn resolve(app: &App, id: &Id, status: OrderStatus, by: Intervention<'
     Ok(order)
 }
 
-async fn change(
-    pool: &Pool,
+async fn change(pool: &Pool, id: &Id, by: Option<Intervention<'_>>, change: impl Change) -> Result<Order, Error> {
+    Ok(pool.with_row(id, |connection| try_change(connection, id, by, &change)).await??)
+}
+
+async fn try_change(
+    connection: Connection,
     id: &Id,
     by: Option<Intervention<'_>>,
-    change: impl FnOnce(&mut Order, Timestamp) -> Result<(), Refusal>,
-) -> Result<Order, Error> {
-    let (transaction, before) = pool.get().await?.lock_order(id).await?;
-    let before = before.ok_or_else(|| Refusal::not_found("order", id))?;
+    change: &impl Change,
+) -> Result<Result<Order, Refusal>, StoreError> {
+    let (transaction, before) = connection.lock_order(id).await?;
+    let Some(before) = before else { return Ok(Err(Refusal::not_found("order", id))) };
     let mut order = before.clone();
-    change(&mut order, transaction.now)?;
+    if let Err(refusal) = change(&mut order, transaction.now) {
+        return Ok(Err(refusal));
+    }
     if order == before {
-        return Ok(order);
+        return Ok(Ok(order));
     }
 
     let mut changes = Changes::default();
@@ -87,7 +104,7 @@ async fn change(
     if is_news {
         metrics::counter!("outcry_order_changes_total", "status" => json_name(&order.status)).increment(1);
     }
-    Ok(order)
+    Ok(Ok(order))
 }
 
 fn intervened(order: &Order, Intervention { admin, note }: Intervention<'_>, now: Timestamp) -> Event {

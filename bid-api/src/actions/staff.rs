@@ -3,15 +3,15 @@
 use outcry_shared::wire::{AuctionState, Id, Timestamp};
 use serde_json::json;
 
-use super::{Error, close::tell_results};
+use super::{Error, close::tell_results, groups::enter_groups};
 use crate::{
     app::App,
     rules::{
         auction::{Alias, Auction, Bidder, Lot},
         caller::Staff,
         event::{Event, EventType},
-        history::BidId,
         refusal::Refusal,
+        retry::{Answer, Remembered, Retryable},
         staff::Extension,
         terms::{Description, Terms},
     },
@@ -48,6 +48,9 @@ pub async fn edit(
     if fields.is_empty() {
         return Ok((unedited, now));
     }
+    if lot.auction.terms.group != unedited.auction.terms.group {
+        enter_groups(&transaction, staff, &lot.auction.seller, [&lot.auction]).await?;
+    }
 
     let mut changes = Changes::default();
     let event = Event::of_auction(EventType::AuctionEdited, now, &lot.auction, json!({ "fields": fields }));
@@ -60,88 +63,83 @@ pub async fn edit(
 pub async fn cancel(
     app: &App,
     staff: &Staff,
-    target: Target,
+    target: &Target,
     reason: Option<&str>,
 ) -> Result<Vec<AuctionState>, Error> {
-    change_lots(app, staff, target, |auction, now| {
+    let (transaction, mut auctions) = lock_target(app, staff, target).await?;
+    let (changes, cancelled) = change_lots(staff, &mut auctions, |auction| {
         auction.cancel()?;
-        Ok(Event::of_auction(EventType::AuctionCancelled, now, auction, json!({ "reason": reason })))
-    })
-    .await
+        Ok(Event::of_auction(EventType::AuctionCancelled, transaction.now, auction, json!({ "reason": reason })))
+    })?;
+    transaction.commit(changes).await?;
+    tell_results(app, &app.store.writes, &cancelled).await;
+    Ok(auctions.iter().map(Auction::state).collect())
 }
 
-pub async fn extend(
-    app: &App,
-    staff: &Staff,
-    target: Target,
-    extension: Extension,
-    reason: Option<&str>,
-) -> Result<Vec<AuctionState>, Error> {
-    change_lots(app, staff, target, |auction, now| {
-        auction.extend(extension, now)?;
+pub struct ExtensionRequest<'a> {
+    pub target: Target,
+    pub extension: Extension,
+    pub reason: Option<&'a str>,
+    pub retry: Option<Retryable>,
+    /// Makes the answer from the lots' states.
+    pub render: fn(Vec<AuctionState>) -> Answer,
+}
+
+pub async fn extend(app: &App, staff: &Staff, request: ExtensionRequest<'_>) -> Result<Answer, Error> {
+    let ExtensionRequest { target, extension, reason, retry, render } = request;
+    let (transaction, mut auctions) = lock_target(app, staff, &target).await?;
+    // Read under the lots' locks, so a twin that was sent at the same moment has committed by now.
+    if let Some(retry) = retry
+        && let Some(first) = transaction.remembered(retry.key).await?
+    {
+        return Ok(retry.replay(&first)?);
+    }
+    let (now, span) = (transaction.now, extension.span(&auctions, transaction.now)?);
+    if let (Target::Lot(_), Extension::Until(asked)) = (&target, extension) {
+        let end = auctions[0].ends_at;
+        Refusal::unless(asked >= end, &format!("ends_at: the lot already ends later, at {end}"))?;
+    }
+    let (mut changes, _) = change_lots(staff, &mut auctions, |auction| {
+        auction.extend(span);
         Ok(Event::extended(auction, now, "staff", reason))
-    })
-    .await
+    })?;
+    let answer = render(auctions.iter().map(|auction| auction.state_at(now)).collect());
+    if let Some(Retryable { key, fingerprint }) = retry {
+        changes.remember(key, Remembered { fingerprint, answer: answer.clone() }, None);
+    }
+    transaction.commit(changes).await?;
+    Ok(answer)
 }
 
-/// All or none. A lot that `change` leaves at its version is not written, and its event is not recorded.
-async fn change_lots(
-    app: &App,
-    staff: &Staff,
-    target: Target,
-    change: impl Fn(&mut Auction, Timestamp) -> Result<Event, Refusal>,
-) -> Result<Vec<AuctionState>, Error> {
-    let (transaction, auctions) = match &target {
-        Target::Lot(id) => lock_lot(app, staff, id).await.map(|(transaction, lot)| (transaction, vec![lot.auction]))?,
-        Target::Group(group) => {
-            let (transaction, lots) = app.store.writes.get().await?.lock_group(group, staff.only_seller()).await?;
-            (transaction, lots.ok_or_else(|| Refusal::not_found("lot of yours in the group", group))?)
-        }
+async fn lock_target(app: &App, staff: &Staff, target: &Target) -> Result<(Transaction, Vec<Auction>), Error> {
+    let group = match target {
+        Target::Lot(id) => return lock_lot(app, staff, id).await.map(|(locked, lot)| (locked, vec![lot.auction])),
+        Target::Group(group) => group,
     };
-    Refusal::unless(
-        auctions.len() <= MAX_GROUP_LOTS,
-        "a group of over 25,000 unfinished lots cannot be changed at once",
-    )?;
+    let (transaction, lots) = app.store.writes.get().await?.lock_lots_of_group(group, staff.only_seller()).await?;
+    let lots = lots.ok_or_else(|| Refusal::not_found("lot of yours in the group", group))?;
+    Refusal::unless(lots.len() <= MAX_GROUP_LOTS, "a group of over 25,000 unfinished lots cannot be changed at once")?;
+    Ok((transaction, lots))
+}
 
-    let (mut changes, mut states, mut finished) = (Changes::default(), Vec::new(), Vec::new());
-    for mut auction in auctions {
+/// Gives the lots that this finished, too. A lot that `change` leaves at its version is not written, and its event is
+/// not recorded.
+fn change_lots(
+    staff: &Staff,
+    auctions: &mut [Auction],
+    change: impl Fn(&mut Auction) -> Result<Event, Refusal>,
+) -> Result<(Changes, Vec<Auction>), Refusal> {
+    let (mut changes, mut finished) = (Changes::default(), Vec::new());
+    for auction in auctions {
         let read_version = auction.version;
-        let event = change(&mut auction, transaction.now)?;
-        states.push(auction.state_at(transaction.now));
+        let event = change(auction)?;
         if auction.version != read_version {
             changes.record(event.by(&staff.subject));
             finished.extend(auction.status.is_finished().then(|| auction.clone()));
-            changes.update_auction(auction, read_version);
+            changes.update_auction(auction.clone(), read_version);
         }
     }
-    transaction.commit(changes).await?;
-    tell_results(app, &app.store.writes, &finished).await;
-    Ok(states)
-}
-
-pub async fn void(app: &App, staff: &Staff, id: &Id, bid: BidId, reason: Option<&str>) -> Result<AuctionState, Error> {
-    let (transaction, Lot { auction: before, .. }) = lock_lot(app, staff, id).await?;
-    let (mut auction, now) = (before.clone(), transaction.now);
-    let (voided, replayed) = auction.void(transaction.standing_bids(&before).await?, bid, now)?;
-
-    let mut changes = Changes::default();
-    replayed.into_iter().for_each(|bid| changes.add_bid(bid));
-    let Bidder { subject, alias } = voided.offer.bidder;
-    let more = json!({
-        "bid": bid.to_string(), "buyer": subject, "alias": alias, "reason": reason,
-        "price": auction.price, "leader": auction.leader().map(|leader| &leader.subject),
-    });
-    changes.record(Event::of_auction(EventType::BidVoided, now, &auction, more).by(&staff.subject));
-    if auction.ends_at != before.ends_at {
-        changes.record(Event::extended(&auction, now, "void", None).by(&staff.subject));
-    }
-    for leader in before.leader().into_iter().chain(auction.leader()) {
-        changes.tell(leader.subject.clone(), &auction);
-    }
-    let state = auction.state_at(now);
-    changes.update_auction(auction, before.version);
-    transaction.commit(changes).await?;
-    Ok(state)
+    Ok((changes, finished))
 }
 
 /// Who is behind the aliases. Looking is audited, and nothing is shown unless that is committed.
@@ -155,7 +153,7 @@ pub async fn reveal_bidders(
     let connection = app.store.writes.get().await?;
     let (Lot { auction, .. }, now) = connection.lot(id).await?.ok_or_else(|| Refusal::not_found("auction", id))?;
     staff.may_touch(&auction.seller)?;
-    let page = connection.bidders(id, only, paging).await?;
+    let page = connection.bidders(&auction, only, paging).await?;
     let aliases: Vec<_> = page.items.iter().map(|bidder| bidder.alias).collect();
     let mut changes = Changes::default();
     let event = Event::of_auction(EventType::BiddersViewed, now, &auction, json!({ "aliases": aliases }));

@@ -1,16 +1,20 @@
 //! What handlers take from a request's head. Each refuses with a problem that names the cause.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use axum::{
     extract::{FromRequestParts, Path},
     http::request::Parts,
 };
-use outcry_shared::service::{
-    http::Problem,
-    tokens::{Claims, Role},
+use outcry_shared::{
+    service::{
+        http::Problem,
+        tokens::{Claims, Role},
+    },
+    wire::Id,
 };
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
+use utoipa::{IntoParams, ToSchema};
 
 use super::problems::overloaded;
 use crate::{
@@ -33,6 +37,25 @@ impl FromRequestParts<Arc<App>> for Caller {
         let claims = app.verifier.verify_request(&parts.headers).await?;
         app.rate_limit.check(&claims)?;
         Ok(Self(claims))
+    }
+}
+
+/// The caller of a bid on the lot in the path. While the token keys cannot be fetched, nobody can be told from a
+/// buyer, so each such 503 counts as a failed bid.
+pub struct BidCaller(pub Claims);
+
+impl FromRequestParts<Arc<App>> for BidCaller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
+        let received = Instant::now();
+        let caller = Caller::from_request_parts(parts, app).await;
+        if caller.as_ref().is_err_and(|problem| problem.status.is_server_error())
+            && let Ok(Named::<Id>(lot)) = Named::from_request_parts(parts, app).await
+        {
+            app.bids.unsettled.note_failure(&lot, received.elapsed());
+        }
+        Ok(Self(caller?.0))
     }
 }
 
@@ -69,6 +92,29 @@ impl<T: DeserializeOwned + Send, S: Sync + Send> FromRequestParts<S> for Named<T
     }
 }
 
+/// Someone's `sub`. In a path it is a buyer's.
+#[derive(Deserialize, IntoParams, ToSchema)]
+#[serde(try_from = "String")]
+#[into_params(names("buyer"), parameter_in = Path)]
+#[schema(value_type = String)]
+pub struct Person(
+    /// The `sub` of their token, percent-encoded.
+    #[param(value_type = String, min_length = 1, max_length = 255)]
+    pub Subject,
+);
+
+impl TryFrom<String> for Person {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, &'static str> {
+        if Claims::is_subject(&text) {
+            Ok(Self(text.into()))
+        } else {
+            Err("a person's `sub` is text of 1 to 255 bytes")
+        }
+    }
+}
+
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
@@ -82,7 +128,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
-#[derive(utoipa::IntoParams)]
+#[derive(IntoParams)]
 #[into_params(names("Idempotency-Key"), parameter_in = Header)]
 pub struct IdempotencyKey(
     /// New for each request, and the same when it is sent again. A UUID will do.
@@ -99,6 +145,17 @@ impl<S: Sync> FromRequestParts<S> for IdempotencyKey {
             return Ok(Self(key.to_vec()));
         }
         Err(Problem::invalid_request("send an `Idempotency-Key` header of 1 to 255 bytes, such as a new UUID"))
+    }
+}
+
+impl<S: Sync> axum::extract::OptionalFromRequestParts<S> for IdempotencyKey {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Option<Self>, Problem> {
+        if !parts.headers.contains_key("idempotency-key") {
+            return Ok(None);
+        }
+        <Self as FromRequestParts<S>>::from_request_parts(parts, state).await.map(Some)
     }
 }
 

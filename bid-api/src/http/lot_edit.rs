@@ -41,7 +41,8 @@ pub struct AuctionEdit {
     #[serde(default, deserialize_with = "present")]
     #[schema(nullable = false)]
     ends_at: Option<Timestamp>,
-    /// Changing it also gives `on_grid` its default, unless that is sent too.
+    /// It and `currency` are fixed once the lot has been open. Changing it also gives `on_grid` its default, unless
+    /// that is sent too.
     #[serde(default, deserialize_with = "present")]
     #[schema(nullable = false)]
     bidding: Option<Bidding>,

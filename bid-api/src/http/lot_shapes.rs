@@ -29,7 +29,7 @@ pub struct NewAuction {
     id: Option<Id>,
     #[schema(min_length = 1, max_length = 500, examples("Walnut desk"))]
     title: String,
-    /// The catalogue that the lot is in.
+    /// The catalogue that the lot is in. A new one becomes the seller's; another's needs their leave.
     group: Option<Id>,
     currency: Currency,
     starting_price: Money,
@@ -40,7 +40,7 @@ pub struct NewAuction {
     starts_at: Option<Timestamp>,
     ends_at: Timestamp,
     bidding: Option<Bidding>,
-    /// Whether an amount must be the minimum plus whole steps. The default is true for flat bidding only.
+    /// Whether an amount must be a rung of the lot's ladder. The default is true for flat bidding only.
     on_grid: Option<bool>,
     /// False leaves collecting to the site.
     charge: Option<bool>,

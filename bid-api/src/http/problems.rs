@@ -18,7 +18,7 @@ impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         let (status, code) = match refusal {
             Refusal::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
-            Refusal::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+            Refusal::Forbidden(_) | Refusal::NotInGroup(_) => (StatusCode::FORBIDDEN, "forbidden"),
             Refusal::NotFound(..) => (StatusCode::NOT_FOUND, "not_found"),
             Refusal::KeyReused => (StatusCode::CONFLICT, "idempotency_key_reused"),
             Refusal::IdTaken(_) => (StatusCode::CONFLICT, "id_taken"),
@@ -28,7 +28,9 @@ impl From<Refusal> for Problem {
             Refusal::OffIncrement(_) => (StatusCode::UNPROCESSABLE_ENTITY, "off_increment"),
             Refusal::Conflict(_) => (StatusCode::CONFLICT, "bid_conflict"),
             Refusal::HasBids => (StatusCode::CONFLICT, "auction_has_bids"),
-            Refusal::SaleNotLive => (StatusCode::CONFLICT, "sale_not_live"),
+            Refusal::TermFixed(_) => (StatusCode::CONFLICT, "term_fixed"),
+            Refusal::NoPaymentMethod => (StatusCode::CONFLICT, "no_payment_method"),
+            Refusal::SaleNotLive | Refusal::SalesHeld => (StatusCode::CONFLICT, "sale_not_live"),
             Refusal::SoldOut => (StatusCode::CONFLICT, "sold_out"),
             Refusal::BuyerLimit(_) => (StatusCode::CONFLICT, "buyer_limit"),
             Refusal::OrderSettled(_) => (StatusCode::CONFLICT, "order_settled"),

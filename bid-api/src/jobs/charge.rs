@@ -43,7 +43,7 @@ impl Charger {
             self.freed.notified().await;
             return Ok(());
         }
-        let leased = app.store.charges.get().await?.lease_orders(self.queue, wanted).await?;
+        let leased = app.store.charges.get().await?.lease_orders(self.queue, wanted, app.clock.now()).await?;
         let is_drained = leased.len() < wanted;
         for (order, method) in leased {
             self.slots.spawn(&app, work(app.clone(), order, method));

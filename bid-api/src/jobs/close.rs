@@ -2,45 +2,40 @@
 
 use std::sync::Arc;
 
-use outcry_shared::wire::Timestamp;
-
 use crate::{
-    actions::close::{LOTS_A_BATCH, advance_lots, advance_sales, heartbeat},
+    actions::{
+        close::Closer,
+        prove::{Proof, prove},
+    },
     app::App,
-    store::{Due, Lock, StoreError},
+    rules::closing_hold::HoldCause,
+    store::Due,
 };
 
-/// Works until nothing is due, and beats before each batch so that a long close is not taken for an outage.
+/// Works until nothing is due. It does not wait for the next second's proof, but makes its own before each batch.
 pub async fn round(app: Arc<App>) -> anyhow::Result<()> {
+    let mut closer = Closer::new(&app);
     loop {
-        let by = heartbeat(&app).await?;
-        let [opening, closing, sales] = app.store.closer.get().await?.anything_due(by).await?;
-        let mut advanced = 0;
-        if opening {
-            advanced += advance(&app, Due::Opening, by).await?;
-        }
-        if closing {
-            advanced += advance(&app, Due::Closing, by).await?;
-        }
-        if sales {
-            advance_sales(&app, by).await?;
-        }
-        if advanced == 0 {
+        let work = app.store.closer.get().await?.work_due(app.clock.now()).await?;
+        if work.lots.is_empty() && !work.sales {
             return Ok(());
         }
-    }
-}
+        let Proof { fleet, close_by } = prove(&app).await?;
+        closer.busy_lots = fleet.busy_lots;
+        let trusts_clock = fleet.hold.is_none_or(|hold| hold.cause != HoldCause::ClockLeap);
+        let (open_by, close_by) = (trusts_clock.then(|| app.clock.now()), close_by.filter(|_| fleet.hold.is_none()));
 
-async fn advance(app: &App, due: Due, by: Timestamp) -> Result<u64, StoreError> {
-    // With two batches in flight, Postgres works on one while this process prepares the other.
-    let batch = || advance_lots(app, due, by, LOTS_A_BATCH, Lock::Skip);
-    let (first, second) = tokio::join!(batch(), batch());
-    match first? + second? {
-        // A lot that late bids keep locked would be skipped for ever, so the closer queues for it as they do.
-        0 => match advance_lots(app, due, by, 1, Lock::Briefly).await {
-            Err(StoreError::Contended) => Ok(0),
-            result => result,
-        },
-        advanced => Ok(advanced),
+        let mut taken = 0;
+        for due in work.lots {
+            if let Some(by) = if due == Due::Opening { open_by } else { close_by } {
+                taken += closer.advance_lots(due, by).await?;
+            }
+        }
+        if let Some(by) = close_by.filter(|_| work.sales) {
+            taken += closer.advance_sales(by).await?;
+        }
+        if taken == 0 {
+            return Ok(());
+        }
     }
 }

@@ -6,12 +6,13 @@ use metrics::{counter, gauge, histogram};
 
 use crate::{
     app::App,
-    rules::{order::OrderStatus, spelling::json_name, webhook::DeliveryStatus},
+    rules::{order::OrderStatus, outage::LONGEST_GAP, spelling::json_name, webhook::DeliveryStatus},
 };
 
 pub async fn round(app: Arc<App>) -> anyhow::Result<()> {
     gauge!("outcry_bids_waiting").set(app.bids.waiting() as f64);
-    gauge!("outcry_database_up").set(u8::from(app.readiness().is_ok()));
+    gauge!("outcry_database_up").set(u8::from(app.clock.unheard_for() <= LONGEST_GAP));
+    gauge!("outcry_bid_path_up").set(u8::from(app.prover.has_fresh_proof()));
     let backlogs = app.store.upkeep.get().await?.backlogs().await?;
     for (kind, status, count) in backlogs {
         gauge!("outcry_backlog", "kind" => kind, "status" => status).set(count as f64);
@@ -27,6 +28,7 @@ pub fn register_counters() {
         "outcry_internal_errors_total",
         "outcry_reservations_dropped_total",
         "outcry_stripe_failures_total",
+        "outcry_unreadable_rows_total",
     ] {
         counter!(name).increment(0);
     }

@@ -13,10 +13,13 @@ mod stock;
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::FutureExt;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::{
-    actions::{close::heartbeat, waiting::answer_waiters},
+    actions::{
+        prove::{prove, sign_off},
+        waiting::answer_waiters,
+    },
     app::App,
     store::Queue,
 };
@@ -25,13 +28,14 @@ use crate::{
 const FAILURE_PAUSES: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(5));
 
 pub async fn start(app: &Arc<App>) -> anyhow::Result<()> {
-    // After an outage, lots must be extended before a bid is told that they have ended.
-    heartbeat(app).await?;
+    // So that the process is ready as it starts. If this fails, the job says why and tries again.
+    _ = prove(app).await;
     let courier = deliver::Courier::new(app.options.allow_private_webhooks)?;
     let auditor = Arc::new(stock::Auditor::default());
     let ms = Duration::from_millis;
     measure::register_counters();
 
+    repeat(app, "probe", ms(1000), |app| async move { Ok(prove(&app).await.map(drop)?) });
     repeat(app, "close", ms(200), close::round);
     repeat(app, "publish", ms(0), relay::publish_news);
     repeat(app, "relay", ms(500), relay::round);
@@ -47,6 +51,11 @@ pub async fn start(app: &Arc<App>) -> anyhow::Result<()> {
     repeat(app, "audit_stock", ms(5000), move |app| auditor.clone().round(app));
     repeat(app, "measure", ms(5000), measure::round);
     repeat(app, "prune", ms(60_000), prune::round);
+    let stopping = app.clone();
+    app.tasks.spawn(async move {
+        stopping.stop.cancelled().await;
+        _ = timeout(ms(1000), sign_off(&stopping)).await;
+    });
     app.tasks.close();
     Ok(())
 }

@@ -32,10 +32,8 @@ pub async fn round(app: Arc<App>) -> anyhow::Result<()> {
     let mut unpublished = 0;
     while !stale.is_empty() {
         let part = stale.split_off_row();
-        if failure.is_none() {
-            failure = relay(&app, &transaction, &part).await.err();
-        }
-        if failure.is_some() {
+        if let Err(error) = relay(&app, &transaction, &part).await {
+            failure.get_or_insert(error);
             unpublished += part.auctions.len() + part.sales.len() + part.orders.len();
             changes.put_back(&part);
         }

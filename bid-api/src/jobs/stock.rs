@@ -1,6 +1,9 @@
 //! Watches over flash sales' stock: frees stranded units, reports the equation, and rebuilds a gate that breaks it.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use metrics::gauge;
 use outcry_shared::{service::admin::replace_passing_metrics, wire::Id};
@@ -13,10 +16,14 @@ use crate::{
     rules::sale::StockEquation,
 };
 
+/// With more active sales than these, each round takes a sample. So neither its work nor the metrics can grow.
+const SALES_SWEPT: u64 = 1000;
+const SALES_AUDITED: u64 = 100;
+
 /// One sale's failure does not keep the others from their turn.
 pub async fn sweep_reservations(app: Arc<App>) -> anyhow::Result<()> {
     let mut result = Ok(());
-    let active = app.store.upkeep.get().await?.active_sales().await?;
+    let active = app.store.upkeep.get().await?.active_sales(SALES_SWEPT).await?;
     for id in active {
         result = result.and(sweep(&app, &id).await);
     }
@@ -35,7 +42,8 @@ impl Auditor {
     /// checks in a row find the same figures and no reservation.
     pub async fn round(self: Arc<Self>, app: Arc<App>) -> anyhow::Result<()> {
         let before = std::mem::take(&mut *self.0.lock());
-        let active = app.store.upkeep.get().await?.active_sales().await?;
+        let mut active: HashSet<_> = before.keys().take(SALES_AUDITED as usize).cloned().collect();
+        active.extend(app.store.upkeep.get().await?.active_sales(SALES_AUDITED).await?);
         let (mut reports, mut result) = (Vec::new(), Ok(()));
         for id in active {
             match self.check(&app, &id, before.get(&id)).await {

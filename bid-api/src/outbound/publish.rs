@@ -26,11 +26,11 @@ pub async fn pipelined<T>(commands: Vec<impl Future<Output = RedisResult<T>>>) -
 }
 
 /// Gates come first, so that whoever sees a unit come back can buy it. Public states go before private events,
-/// because more people wait for them.
+/// because more people wait for them. A full Redis refuses only some of it, so each part is tried.
 pub async fn publish(session: &Session, news: &News) -> RedisResult<()> {
-    update_gates(session, news).await?;
-    publish_states(session, news).await?;
-    publish_private_events(session, news).await
+    let gates = update_gates(session, news).await;
+    let states = publish_states(session, news).await;
+    gates.and(states).and(publish_private_events(session, news).await)
 }
 
 async fn update_gates(session: &Session, news: &News) -> RedisResult<()> {

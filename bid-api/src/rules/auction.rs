@@ -53,6 +53,8 @@ pub struct Lead {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Auction {
     pub id: Id,
+    /// Breaks ties in lists. The database gives it.
+    pub list_number: u64,
     pub seller: Subject,
     pub terms: Terms,
     pub version: u64,
@@ -65,8 +67,10 @@ pub struct Auction {
     pub ends_at: Timestamp,
     /// Where the soft close's cap falls.
     pub latest_end: Timestamp,
-    /// Bids below this version were replaced by the replay that followed a void.
+    /// Bids below this version were replaced by copies, which is how version 0.1 voided one.
     pub history_from: u64,
+    /// Whether it was open before an edit. It may since have been made to wait for its start again.
+    pub was_open: bool,
 }
 
 /// An auction with its description.
@@ -81,6 +85,7 @@ impl Auction {
         let waits = terms.starts_at.is_some_and(|start| start > now);
         Self {
             id,
+            list_number: 0,
             seller,
             version,
             status: if waits { AuctionStatus::Scheduled } else { AuctionStatus::Open },
@@ -91,6 +96,7 @@ impl Auction {
             ends_at: terms.ends_at,
             latest_end: terms.soft_close.latest_end(terms.ends_at),
             history_from: 0,
+            was_open: false,
             terms,
         }
     }
@@ -108,7 +114,7 @@ impl Auction {
     }
 
     pub fn minimum_bid(&self) -> Money {
-        if self.lead.is_some() { self.terms.increment.above(self.price) } else { self.terms.starting_price }
+        if self.lead.is_some() { self.terms.above(self.price) } else { self.terms.starting_price }
     }
 
     pub fn reserve(&self) -> Reserve {
@@ -179,15 +185,24 @@ impl Auction {
         self.terms.soft_close.extend(self.ends_at, self.latest_end, now).inspect(|&end| self.ends_at = end)
     }
 
-    /// Opens or closes the auction if that is due at `now`.
-    pub fn advance(&mut self, now: Timestamp) {
-        let status = match (self.status_at(now), &self.lead) {
-            (AuctionStatus::Closing, None) => AuctionStatus::NoBids,
-            (AuctionStatus::Closing, _) if self.reserve() == Reserve::NotMet => AuctionStatus::ReserveNotMet,
-            (AuctionStatus::Closing, _) => AuctionStatus::Sold,
-            (status, _) => status,
+    /// Whether the soft close could still give it time after `now`.
+    pub fn can_be_extended(&self, now: Timestamp) -> bool {
+        self.terms.soft_close.window_seconds > 0 && self.latest_end > now.max(self.ends_at)
+    }
+
+    /// Opens a lot whose start has come. One that is past its end too is closed as any other is.
+    pub fn open(&mut self) {
+        self.status = AuctionStatus::Open;
+        self.version += 1;
+    }
+
+    /// Ends a lot that is due.
+    pub fn close(&mut self) {
+        self.status = match &self.lead {
+            None => AuctionStatus::NoBids,
+            Some(_) if self.reserve() == Reserve::NotMet => AuctionStatus::ReserveNotMet,
+            Some(_) => AuctionStatus::Sold,
         };
-        self.version += u64::from(status != self.status);
-        self.status = status;
+        self.version += 1;
     }
 }

@@ -49,7 +49,7 @@ impl Auction {
         };
         if too_low {
             Err(Refusal::TooLow(minimum))
-        } else if self.terms.on_grid && !self.terms.increment.reaches(minimum, amount) {
+        } else if self.terms.on_grid && !self.terms.increment.is_rung(self.terms.starting_price, amount) {
             Err(Refusal::OffIncrement(minimum))
         } else {
             Ok(())
@@ -67,7 +67,7 @@ impl Auction {
     pub(super) fn apply(&mut self, offer: Offer) -> Bid {
         let (amount, price_before) = (offer.maximum, self.price);
         let challenger = Lead { bidder: offer.bidder.clone(), maximum: amount };
-        let above = |amount| self.terms.increment.above(amount);
+        let above = |amount| self.terms.above(amount);
         let (lead, price, effect, rival) = match self.lead.clone() {
             None => (challenger, self.terms.starting_price, Effect::Led, None),
             Some(lead) if lead.bidder == offer.bidder => {

@@ -49,6 +49,10 @@ impl Staff {
         }
     }
 
+    pub fn is_admin(&self) -> bool {
+        self.is_admin
+    }
+
     /// The one seller whose goods they may touch; `None` for an admin.
     pub fn only_seller(&self) -> Option<Subject> {
         (!self.is_admin).then(|| self.subject.clone())

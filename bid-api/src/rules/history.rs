@@ -11,7 +11,7 @@ use super::{
 };
 
 /// Random, because a gap in counted ids would give a silent raise away.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BidId(pub u64);
 
 impl fmt::Display for BidId {
@@ -37,6 +37,8 @@ pub enum Effect {
     Outbid,
     /// The leader raised their maximum and nothing public changed.
     Silent,
+    /// Not a bid: who leads, and at what price, after a void.
+    Restated,
 }
 
 /// Whoever led when someone else bid.
@@ -57,7 +59,7 @@ pub struct Bid {
     pub price: Money,
     pub rival: Option<Rival>,
     pub extended_to: Option<Timestamp>,
-    /// A copy made by the replay after a void.
+    /// Made by a void, so it has no events of its own.
     pub replayed: bool,
 }
 
@@ -69,7 +71,7 @@ pub enum Outcome {
     Outbid,
 }
 
-/// One step of the price. No amount is above the price that resulted.
+/// One step of the price, as it happened. No amount is above the price that resulted.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = HistoryLine)]
 pub struct Line {
@@ -81,6 +83,10 @@ pub struct Line {
     /// Made by Outcry, within the bidder's maximum.
     pub automatic: bool,
     pub at: Timestamp,
+    /// Staff voided this bid, or the one that provoked this automatic line. It no longer counts.
+    pub voided: bool,
+    /// Not a bid: who leads, and at what price, after a void.
+    pub restated: bool,
 }
 
 impl Bid {
@@ -99,7 +105,7 @@ impl Bid {
     }
 
     /// Oldest first. The last is always the leader's, at the price.
-    pub fn lines(&self) -> Vec<Line> {
+    pub fn lines(&self, voided: bool) -> Vec<Line> {
         let line = |bidder: &Bidder, amount, automatic| Line {
             id: format!("{}{}", self.offer.id, if automatic { "-auto" } else { "" }),
             version: self.version,
@@ -107,10 +113,13 @@ impl Bid {
             amount,
             automatic,
             at: self.offer.at,
+            voided,
+            restated: self.effect == Effect::Restated,
         };
         let own = line(&self.offer.bidder, self.public_amount(), false);
         match (self.effect, &self.rival) {
             (Effect::Silent, _) => vec![],
+            (Effect::Restated, _) => vec![line(&self.offer.bidder, self.price, true)],
             (Effect::Outbid, Some(leader)) => vec![own, line(&leader.bidder, self.price, true)],
             (_, Some(Rival { bidder, bid: Some(beaten) })) => vec![line(bidder, *beaten, true), own],
             _ => vec![own],

@@ -48,16 +48,26 @@ impl Increment {
         amount.saturating_add(self.0[self.tier_of(amount.get())].step)
     }
 
-    /// Whether whole steps, each from its own tier, lead from `start` to `target`. It jumps a tier at a time.
-    pub fn reaches(&self, start: Money, target: Money) -> bool {
-        let (mut at, target) = (start.get(), target.get());
-        while at < target {
-            let tier = self.tier_of(at);
-            let bound = self.0.get(tier + 1).map_or(target, |next| next.from.min(target));
-            let step = self.0[tier].step.get();
-            at += (bound - at + step - 1) / step * step;
+    /// The first rung above `amount`. Rungs run from `start` by its tier's step, and start again at each higher
+    /// tier's `from`.
+    pub fn rung_above(&self, start: Money, amount: Money) -> Money {
+        if amount < start {
+            return start;
         }
-        at == target
+        let (tier, base, step) = self.rungs_around(start, amount);
+        let rung = amount.get() + step - (amount.get() - base) % step;
+        Money::new(self.0.get(tier + 1).map_or(rung, |next| next.from.min(rung))).unwrap_or(Money::MAX)
+    }
+
+    pub fn is_rung(&self, start: Money, amount: Money) -> bool {
+        let (_, base, step) = self.rungs_around(start, amount);
+        amount >= start && (amount.get() - base) % step == 0
+    }
+
+    /// The tier that holds `amount`, with its lowest rung and its step.
+    fn rungs_around(&self, start: Money, amount: Money) -> (usize, i64, i64) {
+        let tier = self.tier_of(amount.get());
+        (tier, self.0[tier].from.max(start.get()), self.0[tier].step.get())
     }
 
     fn tier_of(&self, amount: i64) -> usize {

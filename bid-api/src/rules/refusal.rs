@@ -19,12 +19,20 @@ pub enum Refusal {
     AlreadyLeading,
     #[error("the minimum bid is {}", .0.get())]
     TooLow(Money),
-    #[error("the amount must be the minimum bid, {}, plus whole increments", .0.get())]
+    #[error("the amount is not on the lot's ladder of increments; the minimum bid is {}", .0.get())]
     OffIncrement(Money),
     #[error("the auction is at version {0}, not at `expected_version`")]
     Conflict(u64),
     #[error("a lot cannot be edited once it has a bid")]
     HasBids,
+    #[error("`{0}` cannot change once a lot has been open; cancel it and list another")]
+    TermFixed(&'static str),
+    #[error("the group {0} belongs to another seller, who has not let this one in")]
+    NotInGroup(Id),
+    #[error("flash sales take no orders while closing is held")]
+    SalesHeld,
+    #[error("this sale charges a stored card, and this buyer has none")]
+    NoPaymentMethod,
     #[error("the sale is not open")]
     SaleNotLive,
     #[error("not enough units are left")]

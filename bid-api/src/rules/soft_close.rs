@@ -47,10 +47,15 @@ impl SoftClose {
         end + seconds(self.cap_seconds)
     }
 
+    /// Whether `now` is inside the window before `end`, or later.
+    pub fn has_begun(&self, end: Timestamp, now: Timestamp) -> bool {
+        self.window_seconds > 0 && end <= now + seconds(self.window_seconds)
+    }
+
     /// Where a bid at `now` moves the end, if it does. Watchers are sent each extension at once, so it is rounded up
     /// to a whole second: a burst of late bids then makes one extension a second.
     pub fn extend(&self, end: Timestamp, latest_end: Timestamp, now: Timestamp) -> Option<Timestamp> {
-        if self.window_seconds == 0 || end > now + seconds(self.window_seconds) {
+        if !self.has_begun(end, now) {
             return None;
         }
         let wanted_ms = (now + seconds(self.extend_seconds)).unix_ms();

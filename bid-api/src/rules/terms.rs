@@ -51,6 +51,11 @@ pub struct Description {
 }
 
 impl Terms {
+    /// The least that beats `amount`.
+    pub fn above(&self, amount: Money) -> Money {
+        if self.on_grid { self.increment.rung_above(self.starting_price, amount) } else { self.increment.above(amount) }
+    }
+
     pub fn check(&self) -> Result<(), Refusal> {
         check_currency(self.currency)?;
         self.soft_close.check()?;

@@ -8,6 +8,7 @@ use tokio_postgres::Row;
 use super::{
     Changes, Connection, Lock, StoreError, Transaction,
     sql::{Fields, Sql, sql},
+    unreadable::readable,
 };
 use crate::rules::{
     auction::{Auction, Bidder, Lead, Lot},
@@ -19,7 +20,7 @@ use crate::rules::{
 /// Every column but the description.
 pub(super) const SELECT: &str = "
     SELECT id, version, status, price, maximum, leader, leader_alias, bid_count, bidder_count, ends_at, latest_end,
-        history_from, seller, group_id, currency, starting_price, reserve_price, increment, bidding, on_grid, charge,
+        history_from, was_open, seller, group_id, currency, starting_price, reserve_price, increment, bidding, on_grid, charge,
         window_seconds, extend_seconds, cap_seconds, starts_at, listed_end, no
     FROM auctions";
 
@@ -31,48 +32,58 @@ const LISTING_ROWS: &str = "
         $9::integer[], $10::integer[], $11::integer[], $12::timestamptz[], $13::timestamptz[], $14::text[], $15::text[],
         $16::text[], $17::text[], $18::bigint[], $19::text[], $20::timestamptz[])";
 
-pub(super) fn read(row: &Row) -> Auction {
-    let increment: Vec<i64> = row.field("increment");
+pub(super) fn read(row: &Row) -> Result<Auction, StoreError> {
+    let increment: Vec<i64> = row.try_field("increment")?;
     let tiers = increment.chunks_exact(2).filter_map(|pair| Some(Tier { from: pair[0], step: Money::new(pair[1])? }));
     let terms = Terms {
-        group: row.field("group_id"),
-        currency: row.field("currency"),
-        starting_price: row.field("starting_price"),
-        reserve_price: row.field("reserve_price"),
-        increment: Increment::tiered(tiers.collect()).expect("tiers were checked when they were stored"),
-        bidding: row.field("bidding"),
-        on_grid: row.field("on_grid"),
-        charge: row.field("charge"),
-        soft_close: SoftClose {
-            window_seconds: row.field("window_seconds"),
-            extend_seconds: row.field("extend_seconds"),
-            cap_seconds: row.field("cap_seconds"),
-        },
-        starts_at: row.field("starts_at"),
-        ends_at: row.field("listed_end"),
+        group: row.try_field("group_id")?,
+        currency: row.try_field("currency")?,
+        starting_price: row.try_field("starting_price")?,
+        reserve_price: row.try_field("reserve_price")?,
+        increment: Increment::tiered(tiers.collect()).map_err(|_| StoreError::unreadable("increment"))?,
+        bidding: row.try_field("bidding")?,
+        on_grid: row.try_field("on_grid")?,
+        charge: row.try_field("charge")?,
+        soft_close: read_soft_close(row)?,
+        starts_at: row.try_field("starts_at")?,
+        ends_at: row.try_field("listed_end")?,
     };
-    let lead = row.field::<Option<Money>>("maximum").map(|maximum| Lead {
-        bidder: Bidder { subject: row.field("leader"), alias: row.field("leader_alias") },
-        maximum,
-    });
-    Auction {
-        id: row.field("id"),
-        seller: row.field("seller"),
+    let lead = match row.try_field("maximum")? {
+        Some(maximum) => {
+            let bidder = Bidder { subject: row.try_field("leader")?, alias: row.try_field("leader_alias")? };
+            Some(Lead { bidder, maximum })
+        }
+        None => None,
+    };
+    Ok(Auction {
+        id: row.try_field("id")?,
+        list_number: row.try_field("no")?,
+        seller: row.try_field("seller")?,
         terms,
-        version: row.field("version"),
-        status: row.field("status"),
-        price: row.field("price"),
+        version: row.try_field("version")?,
+        status: row.try_field("status")?,
+        price: row.try_field("price")?,
         lead,
-        bid_count: row.field("bid_count"),
-        bidder_count: row.field("bidder_count"),
-        ends_at: row.field("ends_at"),
-        latest_end: row.field("latest_end"),
-        history_from: row.field("history_from"),
-    }
+        bid_count: row.try_field("bid_count")?,
+        bidder_count: row.try_field("bidder_count")?,
+        ends_at: row.try_field("ends_at")?,
+        latest_end: row.try_field("latest_end")?,
+        history_from: row.try_field("history_from")?,
+        was_open: row.try_field("was_open")?,
+    })
 }
 
-pub(super) fn read_lot(row: &Row) -> Lot {
-    Lot { auction: read(row), description: Description { title: row.field("title"), metadata: row.field("metadata") } }
+pub(super) fn read_soft_close(row: &Row) -> Result<SoftClose, StoreError> {
+    Ok(SoftClose {
+        window_seconds: row.try_field("window_seconds")?,
+        extend_seconds: row.try_field("extend_seconds")?,
+        cap_seconds: row.try_field("cap_seconds")?,
+    })
+}
+
+pub(super) fn read_lot(row: &Row) -> Result<Lot, StoreError> {
+    let description = Description { title: row.try_field("title")?, metadata: row.try_field("metadata")? };
+    Ok(Lot { auction: read(row)?, description })
 }
 
 pub(super) fn lock(ids: Vec<Id>, lock: Lock) -> Sql {
@@ -87,11 +98,11 @@ pub(super) fn update(changed: &[(Auction, u64)]) -> Sql {
              version = CASE WHEN auctions.version = new.read_version THEN new.version ELSE refuse('stale_version') END,
              status = new.status, price = new.price, maximum = new.maximum, leader = new.leader,
              leader_alias = new.leader_alias, bid_count = new.bid_count, bidder_count = new.bidder_count,
-             ends_at = new.ends_at, latest_end = new.latest_end, history_from = new.history_from
+             ends_at = new.ends_at, latest_end = new.latest_end
          FROM unnest($1::bigint[], $2::text[], $3::bigint[], $4::text[], $5::bigint[], $6::bigint[], $7::text[],
-                 $8::integer[], $9::bigint[], $10::integer[], $11::timestamptz[], $12::timestamptz[], $13::bigint[])
+                 $8::integer[], $9::bigint[], $10::integer[], $11::timestamptz[], $12::timestamptz[])
              AS new (read_version, id, version, status, price, maximum, leader, leader_alias, bid_count, bidder_count,
-                 ends_at, latest_end, history_from)
+                 ends_at, latest_end)
          WHERE auctions.id = ANY(ARRAY[new.id])"
     )
     .column(changed, |(_, read_version)| *read_version)
@@ -106,7 +117,6 @@ pub(super) fn update(changed: &[(Auction, u64)]) -> Sql {
     .column(auctions(), |auction| auction.bidder_count)
     .column(auctions(), |auction| auction.ends_at)
     .column(auctions(), |auction| auction.latest_end)
-    .column(auctions(), |auction| auction.history_from)
 }
 
 /// The lots as a table named `new`.
@@ -150,10 +160,12 @@ impl Changes {
     pub fn relist(&mut self, lot: Lot, read_version: u64) {
         let rows = listing_rows();
         let relist = format!(
-            "UPDATE auctions SET ({LISTING}, increment) = (SELECT {LISTING}, increment::bigint[] FROM {rows})
+            "UPDATE auctions SET ({LISTING}, increment) = (SELECT {LISTING}, increment::bigint[] FROM {rows}),
+                 was_open = $22
              WHERE id = $21"
         );
-        self.statements.push(bind_listing(relist, std::slice::from_ref(&lot)).bind(&lot.auction.id));
+        let relist = bind_listing(relist, std::slice::from_ref(&lot));
+        self.statements.push(relist.bind(&lot.auction.id).bind(&lot.auction.was_open));
         self.update_auction(lot.auction, read_version);
     }
 }
@@ -175,22 +187,22 @@ impl Transaction {
 
 impl Connection {
     pub async fn auctions(&self, ids: Vec<Id>) -> Result<Vec<Auction>, StoreError> {
-        self.all(sql!(SELECT, ids).append(" WHERE id = ANY($1)"), read).await
+        Ok(readable(&self.rows(sql!(SELECT, ids).append(" WHERE id = ANY($1)")).await?, read))
     }
 
     pub async fn lots(&self, ids: Vec<Id>) -> Result<Vec<Lot>, StoreError> {
-        self.all(sql!("SELECT * FROM auctions WHERE id = ANY($1)", ids), read_lot).await
+        self.rows(sql!("SELECT * FROM auctions WHERE id = ANY($1)", ids)).await?.iter().map(read_lot).collect()
     }
 
     /// With the database's clock.
     pub async fn lot(&self, id: &Id) -> Result<Option<(Lot, Timestamp)>, StoreError> {
         let select = sql!("SELECT *, now() FROM auctions WHERE id = $1", *id);
-        self.first(select, |row| (read_lot(row), row.field("now"))).await
+        self.first(select, |row| Ok((read_lot(row)?, row.field("now")))).await?.transpose()
     }
 
     pub async fn lock_lot(self, id: &Id) -> Result<(Transaction, Option<Lot>), StoreError> {
         let (transaction, [rows]) =
             self.begin_with([sql!("SELECT * FROM auctions WHERE id = $1 FOR UPDATE", *id)]).await?;
-        Ok((transaction, rows.first().map(read_lot)))
+        Ok((transaction, rows.first().map(read_lot).transpose()?))
     }
 }

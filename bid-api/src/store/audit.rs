@@ -1,11 +1,15 @@
 //! The audit log. A bid's events are read off its row in `bids`; all others are rows of `audit_log`.
 
+use std::{collections::HashMap, fmt, str::FromStr};
+
 use outcry_shared::wire::{Item, Kind};
 use serde_json::value::RawValue;
 use tokio_postgres::Row;
 
 use super::{
-    Connection, Direction, Page, Paging, Pair, StoreError, bids,
+    Connection, Direction, Page, Paging, Pair, StoreError,
+    bid_log::{self, DISPLACING, OTHER},
+    bids,
     sql::{Fields, Sql, sql},
 };
 use crate::rules::event::{Event, EventType};
@@ -38,68 +42,99 @@ fn read(row: &Row) -> Event {
     Event { kind: row.field("type"), at: row.field("at"), item: None, actor: row.field("actor"), data }
 }
 
+/// An event's place is its row's entry and its number within that row.
+#[derive(Clone, Copy)]
+pub struct AuditCursor {
+    place: Pair,
+    /// One lot's bids are indexed by version, so this says where to go on among them.
+    version: Option<u64>,
+}
+
+impl fmt::Display for AuditCursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.place)?;
+        self.version.map_or(Ok(()), |version| write!(f, "-{version}"))
+    }
+}
+
+impl FromStr for AuditCursor {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (place, version) = text.split_once('-').map_or((text, None), |(place, version)| (place, Some(version)));
+        Ok(Self { place: place.parse()?, version: version.map(str::parse).transpose().map_err(drop)? })
+    }
+}
+
 impl AuditFilter {
-    /// `IS TRUE` and `+ 0` keep a condition or an order from choosing the index.
     fn select_events(&self, direction: Direction) -> Sql {
-        let text = match self.item {
-            Some(_) => {
-                "SELECT * FROM audit_log WHERE item = $4 AND entry {>}= $1 AND (type = ANY($3)) IS TRUE
-                 ORDER BY entry {ASC} LIMIT $2"
-            }
-            None => {
-                "SELECT found.* FROM unnest($3::text[]) AS wanted, LATERAL (
-                     SELECT * FROM audit_log WHERE type = wanted AND entry {>}= $1 ORDER BY entry {ASC} LIMIT $2
-                 ) AS found ORDER BY entry {ASC} LIMIT $2"
-            }
-        };
-        sql!(direction.spell(text))
+        let of_type = if self.item.is_some() { "item = $4 AND type COLLATE \"POSIX\"" } else { "type" };
+        sql!(direction.spell(&format!(
+            "SELECT found.* FROM unnest($3::text[]) AS wanted, LATERAL (
+                 SELECT * FROM audit_log WHERE {of_type} = wanted AND entry {{>}}= $1 ORDER BY entry {{ASC}} LIMIT $2
+             ) AS found ORDER BY entry {{ASC}} LIMIT $2"
+        )))
     }
 
-    fn select_bids(&self, direction: Direction) -> Option<Sql> {
+    /// `IS TRUE` and `+ 0` keep a condition from choosing the index.
+    fn select_bids(&self, direction: Direction) -> Vec<Sql> {
+        let (lot, lot_of_extension, range, order) = match &self.item {
+            None => ("NOT replayed", "true", "entry {>}= $1", "ORDER BY entry {ASC} LIMIT $2"),
+            Some(Item { kind: Kind::Auction, .. }) => (
+                "auction_id = $3 AND (NOT replayed) IS TRUE",
+                "auction_id COLLATE \"POSIX\" = $3",
+                "version {>}= $4 AND entry + 0 {>}= $1",
+                "ORDER BY version {ASC} LIMIT $2",
+            ),
+            Some(Item { kind: Kind::Sale, .. }) => return Vec::new(),
+        };
         let wants = |kind| self.types.contains(&kind);
-        let makes_event = match (wants(EventType::BidOutbid), wants(EventType::AuctionExtended)) {
-            _ if wants(EventType::BidPlaced) => "effect <> 'silent'",
-            (true, true) => "(effect = 'led' AND rival IS NOT NULL OR extended_to IS NOT NULL)",
-            (true, false) => "effect = 'led' AND rival IS NOT NULL",
-            (false, true) => "extended_to IS NOT NULL",
-            (false, false) => return None,
+        let of_kinds = |kinds| bid_log::of_kinds(kinds, "*", &format!("{lot} AND {range}"), order);
+        let extensions =
+            format!("SELECT * FROM bids WHERE extended_to IS NOT NULL AND {lot_of_extension} AND {range} {order}");
+        let texts = if wants(EventType::BidPlaced) {
+            [Some(of_kinds(&[DISPLACING, OTHER])), None]
+        } else {
+            [
+                wants(EventType::BidOutbid).then(|| of_kinds(&[DISPLACING])),
+                wants(EventType::AuctionExtended).then_some(extensions),
+            ]
         };
-        let rest = match &self.item {
-            None => "AND entry {>}= $1 ORDER BY entry",
-            Some(Item { kind: Kind::Auction, .. }) => "AND auction_id = $3 AND entry + 0 {>}= $1 ORDER BY entry + 0",
-            Some(Item { kind: Kind::Sale, .. }) => return None,
-        };
-        Some(sql!(
-            direction
-                .spell(&format!("SELECT * FROM bids WHERE NOT replayed AND {makes_event} {rest} {{ASC}} LIMIT $2"))
-        ))
+        texts.into_iter().flatten().map(|text| sql!(direction.spell(&text))).collect()
     }
 }
 
 impl Connection {
-    /// An event's place is its row's entry and its number within that row.
     pub async fn audit_log(
         &self,
         filter: &AuditFilter,
-        paging: Paging<Pair>,
+        Paging { after, limit }: Paging<AuditCursor>,
         direction: Direction,
-    ) -> Result<Page<Event, Pair>, StoreError> {
+    ) -> Result<Page<Event, AuditCursor>, StoreError> {
+        let paging = Paging { after: after.map(|after| after.place), limit };
+        let version = after.and_then(|after| after.version);
         // The row that the cursor points into is read again, and may have no event left.
         let from = paging.after.map_or(direction.start(), |after| after.0);
         let page = |select: Sql| select.bind(&from).bind(&(paging.fetch() + 1));
         let item = filter.item.as_ref();
-        let events =
-            page(filter.select_events(direction)).bind(&filter.types).append_if("", &item.map(Item::to_string));
-        let bids =
-            filter.select_bids(direction).map(|bids| page(bids).append_if("", &item.map(|item| item.id.clone())));
-        let results = self.pipeline(&[events].into_iter().chain(bids).collect::<Vec<_>>()).await?;
+        let mut selects =
+            vec![page(filter.select_events(direction)).bind(&filter.types).append_if("", &item.map(Item::to_string))];
+        selects.extend(filter.select_bids(direction).into_iter().map(|bids| match item {
+            Some(item) => page(bids).bind(&item.id).bind(&version.unwrap_or(direction.start())),
+            None => page(bids),
+        }));
+        let results = self.pipeline(&selects).await?;
 
-        let mut found: Vec<_> = results[0].iter().map(|row| (Pair(row.field("entry"), 0), read(row))).collect();
-        for row in results[1..].iter().flatten() {
-            let events =
-                (0..).zip(Event::of_bid(&bids::read(row))).filter(|(_, event)| filter.types.contains(&event.kind));
-            found.extend(events.map(|(number, event)| (Pair(row.field("entry"), number), event)));
+        let mut found: Vec<_> = results[0].iter().map(|row| (Pair(row.field("entry"), 0), (read(row), None))).collect();
+        let bids: HashMap<u64, _> = results[1..].iter().flatten().map(|row| (row.field("entry"), row)).collect();
+        for (entry, row) in bids {
+            let bid = bids::read(row);
+            let events = (0..).zip(Event::of_bid(&bid)).filter(|(_, event)| filter.types.contains(&event.kind));
+            found.extend(events.map(|(number, event)| (Pair(entry, number), (event, Some(bid.version)))));
         }
-        Ok(paging.select(found, direction))
+        let Page { items, next } = paging.select(found, direction);
+        let version = items.iter().rev().find_map(|(_, version)| *version).or(version).filter(|_| item.is_some());
+        let items = items.into_iter().map(|(event, _)| event).collect();
+        Ok(Page { items, next: next.map(|place| AuditCursor { place, version }) })
     }
 }

@@ -1,4 +1,4 @@
-//! The `bids` and `bidders` tables, and all that a batch of bids must read.
+//! The `bids` table, and all that a batch of bids must read.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,14 +6,14 @@ use outcry_shared::wire::{Id, Timestamp};
 use tokio_postgres::Row;
 
 use super::{
-    Connection, Direction, Lock, Page, Paging, Pair, StoreError, Transaction, auctions, keys,
+    Connection, Lock, StoreError, Transaction, auctions, keys,
     sql::{Fields, Sql, sql},
 };
 use crate::rules::{
     auction::{Alias, Auction, Bidder},
     bidding::Offer,
     caller::Subject,
-    history::{Bid, Line, Rival},
+    history::{Bid, Rival},
     retry::{Key, Remembered},
 };
 
@@ -22,8 +22,9 @@ pub struct BidBatch {
     pub auctions: HashMap<Id, Auction>,
     /// Auctions that exist, but that another transaction holds.
     pub skipped: HashSet<Id>,
-    /// When a bid API last said that it was running.
+    /// When a bid API last proved that it could take a bid.
     pub heartbeat: Timestamp,
+    pub is_closing_held: bool,
     pub remembered: HashMap<Key, Remembered>,
     pub aliases: HashMap<(Id, Subject), Alias>,
     /// By buyer: the seller who blocked them, or `None` for a block that holds everywhere.
@@ -38,18 +39,17 @@ pub(super) fn read(row: &Row) -> Bid {
     Bid {
         auction: row.field("auction_id"),
         version: row.field("version"),
-        offer: Offer {
-            id: row.field("id"),
-            bidder: read_bidder(row),
-            maximum: row.field("maximum"),
-            at: row.field("at"),
-        },
+        offer: read_offer(row),
         effect: row.field("effect"),
         price: row.field("price"),
         rival,
         extended_to: row.field("extended_to"),
         replayed: row.field("replayed"),
     }
+}
+
+pub(super) fn read_offer(row: &Row) -> Offer {
+    Offer { id: row.field("id"), bidder: read_bidder(row), maximum: row.field("maximum"), at: row.field("at") }
 }
 
 pub(super) fn read_bidder(row: &Row) -> Bidder {
@@ -80,13 +80,6 @@ pub(super) fn insert(bids: &[Bid]) -> Sql {
     .column(bids, |bid| bid.replayed)
 }
 
-pub(super) fn insert_bidders(bidders: &[(Id, Bidder)]) -> Sql {
-    sql!("INSERT INTO bidders (auction_id, buyer, alias) SELECT * FROM unnest($1::text[], $2::text[], $3::integer[])")
-        .column(bidders, |(auction, _)| auction.clone())
-        .column(bidders, |(_, bidder)| bidder.subject.clone())
-        .column(bidders, |(_, bidder)| bidder.alias)
-}
-
 impl Connection {
     /// Locks the auctions that these people bid on. Everything else, the clock too, is read after the locks are won.
     pub async fn lock_for_bids(
@@ -104,18 +97,23 @@ impl Connection {
         );
         let blocks = sql!("SELECT buyer, nullif(seller, '') AS seller FROM blocks WHERE buyer = ANY($1)");
         let (transaction, [locked, remembered, aliases, blocks, heartbeat]) = self
-            .begin_with([
-                auctions::lock(ids.iter().copied().cloned().collect(), lock),
-                keys::select(keys),
-                aliases.column(bidders, |(id, _)| id.clone()).column(buyers(), Subject::clone),
-                blocks.column(buyers(), Subject::clone),
-                sql!("SELECT heartbeat_at FROM installation"),
-            ])
+            .begin_locking(
+                lock,
+                [
+                    auctions::lock(ids.iter().copied().cloned().collect(), lock),
+                    keys::select(keys),
+                    aliases.column(bidders, |(id, _)| id.clone()).column(buyers(), Subject::clone),
+                    blocks.column(buyers(), Subject::clone),
+                    sql!("SELECT heartbeat_at, held_since IS NOT NULL AS is_held FROM installation"),
+                ],
+            )
             .await?;
+        let auctions = locked.iter().map(|row| auctions::read(row).map(|auction| (auction.id.clone(), auction)));
         let mut batch = BidBatch {
-            auctions: locked.iter().map(auctions::read).map(|auction| (auction.id.clone(), auction)).collect(),
+            auctions: auctions.collect::<Result<_, _>>()?,
             skipped: HashSet::new(),
             heartbeat: heartbeat[0].field("heartbeat_at"),
+            is_closing_held: heartbeat[0].field("is_held"),
             remembered: keys::read(&remembered),
             aliases: aliases
                 .iter()
@@ -132,29 +130,5 @@ impl Connection {
             batch.skipped = transaction.rows(existing).await?.iter().map(|row| row.field("id")).collect();
         }
         Ok((transaction, batch))
-    }
-
-    /// A line's place is its version and its number within that version. `None` if there is no such auction.
-    pub async fn history(
-        &self,
-        id: &Id,
-        paging: Paging<Pair>,
-        direction: Direction,
-    ) -> Result<Option<Page<Line, Pair>>, StoreError> {
-        // The bid that the cursor points into is read again, and may have no line left.
-        let bids = sql!(
-            direction.spell(
-                "SELECT * FROM bids WHERE auction_id = $1 AND version {>}= $2 AND effect <> 'silent'
-                     AND version >= (SELECT history_from FROM auctions WHERE id = $1)
-                 ORDER BY version {ASC} LIMIT $3"
-            ),
-            *id,
-            paging.after.map_or(direction.start(), |after| after.0),
-            paging.fetch() + 1
-        );
-        let results = self.pipeline(&[sql!("SELECT FROM auctions WHERE id = $1", *id), bids]).await?;
-        let lines = results[1].iter().flat_map(|row| (0..).zip(read(row).lines()));
-        let lines = lines.map(|(number, line)| (Pair(line.version, number), line));
-        Ok((!results[0].is_empty()).then(|| paging.select(lines.collect(), direction)))
     }
 }

@@ -71,7 +71,7 @@ impl Connection {
     pub async fn blocks(&self, seller: Option<Subject>, paging: Paging<u64>) -> Result<Page<Block, u64>, StoreError> {
         let select = "SELECT no, buyer, nullif(seller, '') AS seller, reason, at FROM blocks WHERE no > $1";
         let select = sql!(select, paging.after.unwrap_or(0), paging.fetch())
-            .append_if(" AND seller = $?", &seller)
+            .append_if(" AND seller COLLATE \"POSIX\" = $?", &seller)
             .append(" ORDER BY no LIMIT $2");
         let read = |row: &Row| Block {
             buyer: row.field("buyer"),

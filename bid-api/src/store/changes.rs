@@ -4,8 +4,11 @@
 use outcry_shared::wire::{AuctionState, Id};
 
 use super::{
-    Connection, News, StoreError, Transaction, auctions, audit, bids, keys, orders, outbox, sales,
+    Connection, Lock, News, StoreError, Transaction, auctions, audit,
+    bidders::{self, NewBidder},
+    bids, keys, orders, outbox, sales,
     sql::{Fields, Sql, sql},
+    unreadable::readable,
 };
 use crate::rules::{
     auction::{Auction, Bidder},
@@ -24,7 +27,7 @@ pub struct Changes {
     /// Each with the version that was read.
     auctions: Vec<(Auction, u64)>,
     bids: Vec<Bid>,
-    bidders: Vec<(Id, Bidder)>,
+    bidders: Vec<NewBidder>,
     keys: Vec<(Key, Remembered, Option<Id>)>,
     new_orders: Vec<Order>,
     events: Vec<Event>,
@@ -50,8 +53,8 @@ impl Changes {
         self.bids.push(bid);
     }
 
-    pub fn add_bidder(&mut self, auction: Id, bidder: Bidder) {
-        self.bidders.push((auction, bidder));
+    pub fn add_bidder(&mut self, auction: &Auction, bidder: Bidder) {
+        self.bidders.push(NewBidder::new(auction, bidder));
     }
 
     /// The key is kept for as long as `taken_by`, an auction or a sale, is unfinished.
@@ -79,7 +82,8 @@ impl Changes {
         let mut statements = Vec::new();
         statements.extend(unless_empty(&self.keys, keys::insert));
         statements.extend(unless_empty(&self.auctions, auctions::update));
-        statements.extend(unless_empty(&self.bidders, bids::insert_bidders));
+        statements.extend(unless_empty(&self.bidders, bidders::insert));
+        statements.extend(bidders::index_crowds(&self.bidders));
         statements.extend(unless_empty(&self.bids, bids::insert));
         statements.extend(unless_empty(&self.new_orders, orders::insert));
         statements.extend(unless_empty(&self.events, audit::insert));
@@ -101,12 +105,22 @@ impl Transaction {
     pub async fn commit(self, changes: Changes) -> Result<(), StoreError> {
         self.connection.finish(Vec::new(), changes, self.has_webhooks).await
     }
+
+    /// Writes everything that a commit would, and rolls it back.
+    pub async fn rehearse(mut self, changes: Changes) -> Result<(), StoreError> {
+        let (mut flight, _, news) = changes.into_statements(self.has_webhooks);
+        flight.extend(outbox::entry_for(&news, None).into_iter().chain([sql!("ROLLBACK")]));
+        self.pipeline(&flight).await?;
+        self.connection.in_transaction = false;
+        Ok(())
+    }
 }
 
 impl Connection {
-    /// A whole transaction in one round trip, so it holds no lock while a message travels.
+    /// A whole transaction in one round trip, so it holds no lock while a message travels. It waits only briefly
+    /// for one.
     pub async fn commit_at_once(self, changes: Changes) -> Result<(), StoreError> {
-        self.finish(vec![sql!("BEGIN")], changes, true).await
+        self.finish(Lock::Briefly.begin(), changes, true).await
     }
 
     async fn finish(mut self, mut flight: Vec<Sql>, changes: Changes, has_webhooks: bool) -> Result<(), StoreError> {
@@ -123,8 +137,8 @@ impl Connection {
 
         news.outbox_ids.extend(outbox_at.map(|at| results[at][0].field::<i64>("id")));
         if stock_at {
-            let states = results[results.len() - 2].iter().map(|row| sales::read(row).state());
-            news.sales.extend(states.map(|state| (state.id.clone(), state)));
+            let sales = readable(&results[results.len() - 2], sales::read);
+            news.sales.extend(sales.iter().map(|sale| (sale.id.clone(), sale.state())));
         }
         self.mailbox.post(news);
         Ok(())

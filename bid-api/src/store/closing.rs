@@ -1,109 +1,145 @@
-//! The heartbeat, and finding what is due to open or close.
-
-use std::time::Duration;
+//! Finding what is due to open, to be extended or to close.
 
 use outcry_shared::wire::{Id, Timestamp};
 
 use super::{
-    Changes, Connection, Lock, StoreError, Transaction, auctions, sales,
+    Connection, Lock, StoreError, Transaction, auctions, sales,
     sql::{Fields, sql},
+    unreadable::{Read, read_or_report},
 };
 use crate::rules::{auction::Auction, caller::Subject, sale::Sale};
 
-/// Which change of status is due.
-#[derive(Clone, Copy)]
+const ROWS_A_BATCH: u64 = 1000;
+
+/// Which change to a lot is due.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Due {
     Opening,
+    Extension,
     Closing,
 }
 
-impl Changes {
-    pub fn set_heartbeat(&mut self, at: Timestamp) {
-        self.statements.push(sql!("UPDATE installation SET heartbeat_at = greatest(heartbeat_at, $1)", at));
+pub struct WorkDue {
+    pub lots: Vec<Due>,
+    pub sales: bool,
+}
+
+/// Rows that a transaction has locked.
+pub struct DueRows<T> {
+    pub transaction: Transaction,
+    pub readable: Vec<T>,
+    pub unreadable: Vec<String>,
+}
+
+/// Rows of a table that are due by `$1`, in the order in which to take them.
+struct Search {
+    select: &'static str,
+    table: &'static str,
+    condition: &'static str,
+    order: &'static str,
+}
+
+impl Due {
+    fn search(self) -> Search {
+        let (condition, order) = match self {
+            Self::Opening => ("status = 'scheduled' AND starts_at <= $1", "starts_at"),
+            Self::Extension => (
+                "id = ANY(ARRAY(
+                     SELECT DISTINCT auction_id FROM owed_extensions WHERE $1::timestamptz IS NOT NULL
+                     ORDER BY auction_id LIMIT 3000
+                 ))",
+                "id",
+            ),
+            Self::Closing => (
+                "status = 'open' AND ends_at <= $1 AND (SELECT held_since FROM installation) IS NULL
+                     AND (SELECT true FROM owed_extensions WHERE auction_id = auctions.id LIMIT 1) IS NULL",
+                "ends_at",
+            ),
+        };
+        Search { select: auctions::SELECT, table: "auctions", condition, order }
     }
 }
 
+const SALES: Search = Search {
+    select: "SELECT * FROM sales",
+    table: "sales",
+    condition: "status IN ('scheduled', 'open') AND CASE status WHEN 'open' THEN ends_at ELSE starts_at END <= $1",
+    order: "ends_at",
+};
+
 impl Connection {
-    /// Records that a bid API is running and gives the time, unless none has said so for `longest_gap`.
-    pub async fn beat(&self, longest_gap: Duration) -> Result<Option<Timestamp>, StoreError> {
-        let beat = sql!(
-            "UPDATE installation SET heartbeat_at = clock_timestamp()
-             WHERE heartbeat_at >= clock_timestamp() - make_interval(secs => $1::bigint) RETURNING heartbeat_at",
-            longest_gap.as_secs()
+    /// While closing is held, only opening is ever due.
+    pub async fn work_due(&self, by: Timestamp) -> Result<WorkDue, StoreError> {
+        let ask = sql!(
+            "SELECT (SELECT min(starts_at) FROM auctions WHERE status = 'scheduled') <= $1 AS opening,
+                 held_since IS NULL AND (SELECT min(auction_id) FROM owed_extensions) IS NOT NULL AS extension,
+                 held_since IS NULL AND (SELECT min(ends_at) FROM auctions WHERE status = 'open') <= $1 AS closing,
+                 held_since IS NULL AND ((SELECT min(starts_at) FROM sales WHERE status = 'scheduled') <= $1
+                     OR (SELECT min(ends_at) FROM sales WHERE status = 'open') <= $1) AS sales
+             FROM installation",
+            by
         );
-        self.first(beat, |row| row.field("heartbeat_at")).await
+        let row = self.rows(ask).await?.remove(0);
+        let is_due = |name| row.field::<Option<bool>>(name) == Some(true);
+        let lots = [("opening", Due::Opening), ("extension", Due::Extension), ("closing", Due::Closing)];
+        let lots = lots.into_iter().filter(|(name, _)| is_due(name)).map(|(_, due)| due);
+        Ok(WorkDue { lots: lots.collect(), sales: is_due("sales") })
     }
 
-    /// Gives the last heartbeat, and keeps anyone else from beating, and so from closing a lot.
-    pub async fn lock_heartbeat(self) -> Result<(Transaction, Timestamp), StoreError> {
-        let (transaction, [rows]) = self.begin_with([sql!("SELECT heartbeat_at FROM installation FOR UPDATE")]).await?;
-        Ok((transaction, rows[0].field("heartbeat_at")))
-    }
-
-    /// The condition is tested again on each row once it is locked, so a moved end is respected.
     pub async fn lock_due(
         self,
         due: Due,
         by: Timestamp,
-        limit: u64,
+        except: Vec<String>,
         lock: Lock,
-    ) -> Result<(Transaction, Vec<Auction>), StoreError> {
-        let condition = match due {
-            Due::Opening => " WHERE status = 'scheduled' AND starts_at <= $1 ORDER BY starts_at LIMIT $2",
-            Due::Closing => " WHERE status = 'open' AND ends_at <= $1 ORDER BY ends_at LIMIT $2",
+    ) -> Result<DueRows<Auction>, StoreError> {
+        self.lock_found(due.search(), auctions::read, by, except, lock).await
+    }
+
+    pub async fn lock_due_sales(
+        self,
+        by: Timestamp,
+        except: Vec<String>,
+        lock: Lock,
+    ) -> Result<DueRows<Sale>, StoreError> {
+        self.lock_found(SALES, sales::read, by, except, lock).await
+    }
+
+    /// Takes a batch of the rows that nobody holds, or waits briefly for one row. That one is drawn at random, so
+    /// that a row which stays locked does not keep the others from their turn.
+    ///
+    /// The condition is tested again on each row once it is locked, so a moved end is respected.
+    async fn lock_found<T>(
+        self,
+        Search { select, table, condition, order }: Search,
+        read: Read<T>,
+        by: Timestamp,
+        except: Vec<String>,
+        lock: Lock,
+    ) -> Result<DueRows<T>, StoreError> {
+        let due = format!("WHERE {condition} AND id <> ALL($2) ORDER BY {order} LIMIT $3");
+        let text = match lock {
+            Lock::Skip => format!("{select} {due}"),
+            Lock::Briefly => format!(
+                "{select} WHERE id = (SELECT id FROM (SELECT id FROM {table} {due}) AS due ORDER BY random() LIMIT 1)
+                     AND ({condition}) IS TRUE"
+            ),
         };
-        let select = sql!(auctions::SELECT, by, limit).append(condition).append(lock.clause());
-        let (transaction, [_, rows]) = self.begin_with([lock.patience(), select]).await?;
-        Ok((transaction, rows.iter().map(auctions::read).collect()))
-    }
-
-    /// Whether any auction is due to open, any to close, and any sale to do either.
-    pub async fn anything_due(&self, by: Timestamp) -> Result<[bool; 3], StoreError> {
-        let ask = sql!(
-            "SELECT (SELECT min(starts_at) FROM auctions WHERE status = 'scheduled') <= $1 AS opening,
-                 (SELECT min(ends_at) FROM auctions WHERE status = 'open') <= $1 AS closing,
-                 (SELECT min(starts_at) FROM sales WHERE status = 'scheduled') <= $1
-                     OR (SELECT min(ends_at) FROM sales WHERE status = 'open') <= $1 AS sales",
-            by
-        );
-        let row = self.rows(ask).await?.remove(0);
-        Ok(["opening", "closing", "sales"].map(|name| row.field::<Option<bool>>(name) == Some(true)))
-    }
-
-    pub async fn lock_due_sales(self, by: Timestamp) -> Result<(Transaction, Vec<Sale>), StoreError> {
-        let lock = sql!(
-            "SELECT * FROM sales WHERE status IN ('scheduled', 'open')
-                 AND CASE status WHEN 'open' THEN ends_at ELSE starts_at END <= $1
-             ORDER BY no LIMIT 200 FOR UPDATE",
-            by
-        );
-        let (transaction, [rows]) = self.begin_with([lock]).await?;
-        Ok((transaction, rows.iter().map(sales::read).collect()))
+        let select = sql!(text, by, except, ROWS_A_BATCH).append(lock.clause());
+        let (transaction, [rows]) = self.begin_locking(lock, [select]).await?;
+        let mut due = DueRows { transaction, readable: Vec::new(), unreadable: Vec::new() };
+        for row in &rows {
+            match read_or_report(row, read) {
+                Some(item) => due.readable.push(item),
+                None => due.unreadable.push(row.field("id")),
+            }
+        }
+        Ok(due)
     }
 
     /// Everyone who has bid on these auctions.
     pub async fn participants(&self, ids: Vec<Id>) -> Result<Vec<(Id, Subject)>, StoreError> {
         let select = sql!("SELECT auction_id, buyer FROM bidders WHERE auction_id = ANY($1)", ids);
         self.all(select, |row| (row.field("auction_id"), row.field("buyer"))).await
-    }
-}
-
-impl Transaction {
-    /// Locks soft-close auctions that fell due after `since` or are inside their window at `now`, and that a bid at
-    /// `now` could extend.
-    pub async fn lock_caught_by_outage(
-        &self,
-        since: Timestamp,
-        now: Timestamp,
-        limit: u64,
-    ) -> Result<Vec<Auction>, StoreError> {
-        let lock = sql!(auctions::SELECT, since, now, limit).append(
-            " WHERE status IN ('scheduled', 'open') AND ends_at > $1 AND window_seconds > 0
-                  AND latest_end > greatest(ends_at, $2)
-                  AND ends_at <= $2::timestamptz + make_interval(secs => window_seconds)
-                  AND ends_at < $2::timestamptz + make_interval(secs => extend_seconds)
-              LIMIT $3 FOR UPDATE",
-        );
-        self.all(lock, auctions::read).await
     }
 }

@@ -29,8 +29,8 @@ pub(super) type Rows = Vec<Row>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Lock {
     Skip,
-    Wait,
-    /// Wait for as long as a batch of bids takes, but not for a process that has frozen.
+    /// Wait for as long as a batch of bids takes, but not for a process that has frozen: the connection is
+    /// needed for other rows.
     Briefly,
 }
 
@@ -38,13 +38,14 @@ impl Lock {
     pub(super) fn clause(self) -> &'static str {
         match self {
             Self::Skip => " FOR UPDATE SKIP LOCKED",
-            Self::Wait | Self::Briefly => " FOR UPDATE",
+            Self::Briefly => " FOR UPDATE",
         }
     }
 
-    /// Sets the wait for the rest of the transaction.
-    pub(super) fn patience(self) -> Sql {
-        sql!(if self == Self::Briefly { "SET LOCAL lock_timeout = '250ms'" } else { "SELECT" })
+    /// Begins a transaction. With `Briefly`, that holds for every lock that it waits for.
+    pub(super) fn begin(self) -> Vec<Sql> {
+        let brief = (self == Self::Briefly).then(|| sql!("SET LOCAL lock_timeout = '250ms'"));
+        [sql!("BEGIN")].into_iter().chain(brief).collect()
     }
 }
 
@@ -128,13 +129,23 @@ impl Connection {
 
     /// Begins, runs the statements and then reads the clock, in one round trip.
     pub(super) async fn begin_with<const N: usize>(
+        self,
+        statements: [Sql; N],
+    ) -> Result<(Transaction, [Rows; N]), StoreError> {
+        self.begin_locking(Lock::Skip, statements).await
+    }
+
+    pub(super) async fn begin_locking<const N: usize>(
         mut self,
+        lock: Lock,
         statements: [Sql; N],
     ) -> Result<(Transaction, [Rows; N]), StoreError> {
         let facts = sql!("SELECT clock_timestamp() AS now, EXISTS (SELECT FROM webhook_endpoints) AS has_webhooks");
-        let flight: Vec<_> = [sql!("BEGIN")].into_iter().chain(statements).chain([facts]).collect();
+        let mut flight = lock.begin();
+        let preamble = flight.len();
+        flight.extend(statements.into_iter().chain([facts]));
         self.in_transaction = true;
-        let mut results = self.pipeline(&flight).await?.into_iter().skip(1);
+        let mut results = self.pipeline(&flight).await?.into_iter().skip(preamble);
         let mut next = || results.next().expect("each statement has a result");
         let rows = std::array::from_fn(|_| next());
         let facts = next().remove(0);

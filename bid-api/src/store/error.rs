@@ -22,6 +22,12 @@ pub enum StoreError {
     Failed(String),
 }
 
+impl StoreError {
+    pub(super) fn unreadable(column: &str) -> Self {
+        Self::Failed(format!("the column `{column}` holds a value that Outcry cannot read"))
+    }
+}
+
 impl From<tokio_postgres::Error> for StoreError {
     fn from(error: tokio_postgres::Error) -> Self {
         let Some(error) = error.as_db_error() else {

@@ -3,12 +3,18 @@
 mod address;
 mod auctions;
 mod audit;
+mod bid_log;
+mod bidders;
 mod bids;
 mod buyers;
 mod changes;
 mod closing;
+mod closing_hold;
 mod connection;
 mod error;
+mod group_lots;
+mod groups;
+mod heartbeat;
 mod keys;
 mod lists;
 mod migrate;
@@ -16,13 +22,14 @@ mod news;
 mod order_lists;
 mod orders;
 mod outbox;
+mod owed_extensions;
 mod page;
 mod pool;
 mod restore;
 mod sales;
 mod sql;
-mod staff;
 mod tls;
+mod unreadable;
 mod upkeep;
 mod webhooks;
 
@@ -33,9 +40,11 @@ pub use audit::AuditFilter;
 pub use bids::BidBatch;
 pub use buyers::{Block, PaymentMethod};
 pub use changes::Changes;
-pub use closing::Due;
+pub use closing::{Due, DueRows};
 pub use connection::{Connection, Lock, Transaction};
 pub use error::StoreError;
+pub use group_lots::MAX_GROUP_LOTS;
+pub use heartbeat::{Beat, Fleet};
 pub use lists::Filter;
 pub use news::{Mailbox, News};
 pub use order_lists::{OrderFilter, Party};
@@ -43,7 +52,6 @@ pub use orders::{LEASE, Queue};
 pub use outbox::Stale;
 pub use page::{Direction, Page, Paging, Pair};
 pub use pool::Pool;
-pub use staff::MAX_GROUP_LOTS;
 pub use webhooks::{Attempted, Delivery};
 
 /// With two, Postgres works on one batch while this process prepares another.
@@ -59,7 +67,9 @@ pub struct Store {
     pub purchases: Pool,
     /// What sellers and staff change.
     pub writes: Pool,
-    /// The heartbeat, and opening and closing.
+    /// Reports what the probe found.
+    pub heartbeat: Pool,
+    /// Opening, extending and closing.
     pub closer: Pool,
     /// The relay, pruning and checks.
     pub upkeep: Pool,
@@ -81,6 +91,7 @@ impl Store {
             reads: pool("reads", options.read_connections.into())?,
             purchases: pool("purchases", 3)?,
             writes: pool("writes", 3)?,
+            heartbeat: pool("heartbeat", 1)?,
             closer: pool("closer", 2)?,
             upkeep: pool("upkeep", 2)?,
             charges: pool("charges", 3)?,

@@ -5,6 +5,7 @@ use outcry_shared::wire::{Id, Kind};
 use super::{
     Connection, Direction, Page, Paging, StoreError, orders,
     sql::{Fields, Sql, sql},
+    unreadable::read_or_report,
 };
 use crate::rules::{
     caller::Subject,
@@ -57,8 +58,8 @@ impl OrderFilter {
                 ") AS found ORDER BY no {ASC} LIMIT $2",
             ),
         };
-        // Only some indexes end in `no`; for the others it must not tempt the planner away.
-        let no = if leading.is_some_and(|at| matches!(conditions[at].0, "id" | "buyer")) { "no + 0" } else { "no" };
+        // The primary key does not end in `no`, which must not tempt the planner away from it.
+        let no = if leading.is_some_and(|at| conditions[at].0 == "id") { "no + 0" } else { "no" };
         let mut select = sql!(open, paging.after.unwrap_or(direction.start()), paging.fetch(), statuses.to_vec());
         for (at, (column, value)) in conditions.iter().enumerate() {
             let muted = if leading == Some(at) { "" } else { " IS TRUE" };
@@ -80,6 +81,7 @@ impl Connection {
     ) -> Result<Page<Order, u64>, StoreError> {
         let selects: Vec<_> = parties.iter().map(|party| filter.select(party, paging, direction)).collect();
         let results = self.pipeline(&selects).await?;
-        Ok(paging.select(results.iter().flatten().map(|row| (row.field("no"), orders::read(row))).collect(), direction))
+        let page = paging.select(results.iter().flatten().map(|row| (row.field("no"), row)).collect(), direction);
+        Ok(page.filter_map(|row| read_or_report(row, orders::read)))
     }
 }

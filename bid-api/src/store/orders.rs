@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use outcry_shared::wire::Id;
+use outcry_shared::wire::{Id, Timestamp};
 use tokio_postgres::Row;
 
 use super::{
-    Changes, Connection, PaymentMethod, StoreError, Transaction, buyers,
+    Changes, Connection, Lock, PaymentMethod, StoreError, Transaction, buyers,
     sql::{Fields, Sql, sql},
+    unreadable::readable,
 };
-use crate::rules::order::Order;
+use crate::rules::order::{Order, OrderStatus};
 
 /// How long an order stays with a worker that has stopped renewing its lease.
 pub const LEASE: Duration = Duration::from_secs(15);
@@ -21,26 +22,26 @@ pub enum Queue {
     Auctions,
 }
 
-pub(super) fn read(row: &Row) -> Order {
-    Order {
-        id: row.field("id"),
-        version: row.field("version"),
-        auction: row.field("auction_id"),
-        sale: row.field("sale_id"),
-        group: row.field("group_id"),
-        buyer: row.field("buyer"),
-        seller: row.field("seller"),
-        amount: row.field("amount"),
-        currency: row.field("currency"),
-        quantity: row.field("quantity"),
-        status: row.field("status"),
-        reason: row.field("reason"),
-        payment_intent: row.field("payment_intent"),
-        created_at: row.field("created_at"),
-        hold_until: row.field("hold_until"),
-        due_at: row.field("due_at"),
-        attempt: row.field("attempt"),
-    }
+pub(super) fn read(row: &Row) -> Result<Order, StoreError> {
+    Ok(Order {
+        id: row.try_field("id")?,
+        version: row.try_field("version")?,
+        auction: row.try_field("auction_id")?,
+        sale: row.try_field("sale_id")?,
+        group: row.try_field("group_id")?,
+        buyer: row.try_field("buyer")?,
+        seller: row.try_field("seller")?,
+        amount: row.try_field("amount")?,
+        currency: row.try_field("currency")?,
+        quantity: row.try_field("quantity")?,
+        status: row.try_field("status")?,
+        reason: row.try_field("reason")?,
+        payment_intent: row.try_field("payment_intent")?,
+        created_at: row.try_field("created_at")?,
+        hold_until: row.try_field("hold_until")?,
+        due_at: row.try_field("due_at")?,
+        attempt: row.try_field("attempt")?,
+    })
 }
 
 pub(super) fn insert(orders: &[Order]) -> Sql {
@@ -92,32 +93,36 @@ impl Changes {
 
 impl Connection {
     pub async fn orders(&self, ids: Vec<Id>) -> Result<Vec<Order>, StoreError> {
-        self.all(sql!("SELECT * FROM orders WHERE id = ANY($1)", ids), read).await
+        Ok(readable(&self.rows(sql!("SELECT * FROM orders WHERE id = ANY($1)", ids)).await?, read))
     }
 
     /// Those of these orders that Outcry has done what it can to charge.
     pub async fn orders_past_charging(&self, ids: Vec<Id>) -> Result<Vec<Order>, StoreError> {
         let select = "SELECT * FROM orders WHERE id = ANY($1) AND status NOT IN ('pending', 'needs_reconciliation')";
-        self.all(sql!(select, ids), read).await
+        Ok(readable(&self.rows(sql!(select, ids)).await?, read))
     }
 
+    /// The transaction waits only briefly for any lock.
     pub async fn lock_order(self, id: &Id) -> Result<(Transaction, Option<Order>), StoreError> {
-        let (transaction, [rows]) =
-            self.begin_with([sql!("SELECT * FROM orders WHERE id = $1 FOR UPDATE", *id)]).await?;
-        Ok((transaction, rows.first().map(read)))
+        let lock = sql!("SELECT * FROM orders WHERE id = $1 FOR UPDATE", *id);
+        let (transaction, [rows]) = self.begin_locking(Lock::Briefly, [lock]).await?;
+        Ok((transaction, rows.first().map(read).transpose()?))
     }
 
-    /// Leases due orders, each with its buyer's payment method. No lock outlives the statement.
+    /// Leases due orders, each with its buyer's payment method. No lock outlives the statement. There are none
+    /// while closing is held, or while the clock is far from the `expected` time and a hold is therefore on its way.
     pub async fn lease_orders(
         &self,
         queue: Queue,
         limit: usize,
+        expected: Timestamp,
     ) -> Result<Vec<(Order, Option<PaymentMethod>)>, StoreError> {
         let lease = sql!(
             "WITH leased AS (
                  UPDATE orders SET attempt = attempt + 1, due_at = now() + make_interval(secs => $3::bigint)
                  WHERE id = ANY(ARRAY(
                      SELECT id FROM orders WHERE (sale_id IS NULL) = $1 AND due_at <= now()
+                         AND (SELECT held_since FROM installation) IS NULL AND now() - interval '1 minute' < $4
                      ORDER BY (sale_id IS NULL), due_at LIMIT $2 FOR UPDATE SKIP LOCKED
                  )) RETURNING *
              )
@@ -126,9 +131,33 @@ impl Connection {
              ) AS stored ON true",
             queue == Queue::Auctions,
             limit as u64,
-            LEASE.as_secs()
+            LEASE.as_secs(),
+            expected
         );
-        self.all(lease, |row| (read(row), buyers::read_payment_method(row))).await
+        Ok(readable(&self.rows(lease).await?, |row| Ok((read(row)?, buyers::read_payment_method(row)))))
+    }
+
+    /// Gives every flash sale's unpaid order its whole time again, a batch at a time.
+    pub async fn restart_order_holds(&self) -> Result<(), StoreError> {
+        for status in [OrderStatus::Pending, OrderStatus::AwaitingPayment, OrderStatus::NeedsReconciliation] {
+            let mut after = Some(0u64);
+            while let Some(no) = after {
+                let restart = sql!(
+                    "WITH batch AS MATERIALIZED (
+                         SELECT id, no FROM orders WHERE status = $1 AND no > $2
+                         ORDER BY no LIMIT 5000 FOR UPDATE SKIP LOCKED
+                     ), restarted AS (
+                         UPDATE orders SET hold_until = greatest(hold_until, date_trunc('ms', now())
+                             + (SELECT make_interval(secs => hold_seconds) FROM sales WHERE id = sale_id))
+                         WHERE id = ANY(ARRAY(SELECT id FROM batch)) AND hold_until IS NOT NULL
+                     ) SELECT max(no) AS last FROM batch",
+                    status,
+                    no
+                );
+                after = self.rows(restart).await?[0].field("last");
+            }
+        }
+        Ok(())
     }
 
     /// Does nothing once the order has been concluded or taken over.
@@ -138,10 +167,11 @@ impl Connection {
         self.rows(sql!(renew, *order, attempt, LEASE.as_secs())).await.map(drop)
     }
 
-    /// Stores the intent only if the lease still holds and none is stored, and says whether it did.
+    /// Stores the intent only if the lease still holds, none is stored and closing is not held. Says whether it did.
     pub async fn store_intent(&self, leased: &Order, intent: &str) -> Result<bool, StoreError> {
         let store = "UPDATE orders SET payment_intent = $3
-            WHERE id = $1 AND attempt = $2 AND (payment_intent IS NULL AND status = 'pending') IS TRUE RETURNING id";
+            WHERE id = $1 AND attempt = $2 AND (payment_intent IS NULL AND status = 'pending') IS TRUE
+                AND (SELECT held_since FROM installation) IS NULL RETURNING id";
         Ok(!self.rows(sql!(store, leased.id, leased.attempt, intent.to_owned())).await?.is_empty())
     }
 }

@@ -41,6 +41,12 @@ pub struct Page<T, C> {
     pub next: Option<C>,
 }
 
+impl<T, C> Page<T, C> {
+    pub(super) fn filter_map<U>(self, keep: impl FnMut(T) -> Option<U>) -> Page<U, C> {
+        Page { items: self.items.into_iter().filter_map(keep).collect(), next: self.next }
+    }
+}
+
 impl<C: Copy> Paging<C> {
     /// One more than the page holds, which tells whether another follows.
     pub(super) fn fetch(&self) -> u64 {
@@ -85,8 +91,9 @@ impl FromStr for Pair {
 
 impl Pair {
     /// A row's place among auctions or sales: its end, then the order of creation.
-    pub(super) fn by_end(row: &Row) -> Self {
-        Self(row.field::<Timestamp>("ends_at").unix_ms().cast_unsigned(), row.field("no"))
+    pub(super) fn by_end(row: &Row, [end, no]: [&str; 2]) -> Self {
+        let end = row.try_field(end).unwrap_or(Timestamp::MAX);
+        Self(end.unix_ms().cast_unsigned(), row.field(no))
     }
 
     pub(super) fn time(self) -> Timestamp {

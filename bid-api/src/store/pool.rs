@@ -1,9 +1,14 @@
 //! A bounded set of connections with a bounded queue before it.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use deadpool_postgres::{Hook, HookError, Manager, PoolError, Runtime, TimeoutType};
-use tokio::sync::Semaphore;
+use outcry_shared::wire::Id;
+use parking_lot::Mutex;
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout_at},
+};
 
 use super::{Connection, Mailbox, StoreError, address::Address};
 
@@ -27,6 +32,8 @@ pub struct Pool {
     name: &'static str,
     connections: deadpool_postgres::Pool,
     places: Semaphore,
+    /// For each row that is being changed, the connections that it may still take.
+    row_shares: Mutex<HashMap<Id, Arc<Semaphore>>>,
     mailbox: Arc<Mailbox>,
 }
 
@@ -45,20 +52,47 @@ impl Pool {
             .create_timeout(Some(OPEN_DEADLINE))
             .post_create(set_up)
             .build()?;
-        Ok(Self { name, connections, places: Semaphore::new(MAX_WAITING), mailbox })
+        Ok(Self { name, connections, places: Semaphore::new(MAX_WAITING), row_shares: Mutex::default(), mailbox })
     }
 
     pub async fn get(&self) -> Result<Connection, StoreError> {
-        let busy = || {
-            metrics::counter!("outcry_database_busy_total", "pool" => self.name).increment(1);
-            StoreError::Busy
-        };
-        let _place = self.places.try_acquire().map_err(|_| busy())?;
+        let _place = self.places.try_acquire().map_err(|_| self.busy())?;
         match self.connections.get().await {
             Ok(client) => Ok(Connection::new(client, self.mailbox.clone())),
-            Err(PoolError::Timeout(TimeoutType::Wait)) => Err(busy()),
+            Err(PoolError::Timeout(TimeoutType::Wait)) => Err(self.busy()),
             Err(PoolError::Backend(error)) => Err(StoreError::Unavailable(format!("{:#}", anyhow::Error::new(error)))),
             Err(error) => Err(StoreError::Unavailable(error.to_string())),
         }
+    }
+
+    /// Runs a transaction that locks one row and waits only briefly for it, again and again until the deadline. One
+    /// row never has all the connections, and rows that stay locked take turns with the others.
+    pub async fn with_row<T, F>(&self, row: &Id, attempt: impl Fn(Connection) -> F) -> Result<T, StoreError>
+    where
+        F: Future<Output = Result<T, StoreError>>,
+    {
+        let (share, deadline) = (self.share_of(row)?, Instant::now() + WAIT_DEADLINE);
+        let _turn = timeout_at(deadline, share.acquire()).await.map_err(|_| self.busy())?;
+        loop {
+            match attempt(self.get().await?).await {
+                Err(StoreError::Contended) if Instant::now() < deadline => {}
+                result => return result,
+            }
+        }
+    }
+
+    fn share_of(&self, row: &Id) -> Result<Arc<Semaphore>, StoreError> {
+        let mut shares = self.row_shares.lock();
+        if !shares.contains_key(row) {
+            shares.retain(|_, share| Arc::strong_count(share) > 1);
+        }
+        let all_but_one = || Arc::new(Semaphore::new(self.connections.status().max_size - 1));
+        let share = shares.entry(row.clone()).or_insert_with(all_but_one);
+        if Arc::strong_count(share) > MAX_WAITING { Err(self.busy()) } else { Ok(share.clone()) }
+    }
+
+    fn busy(&self) -> StoreError {
+        metrics::counter!("outcry_database_busy_total", "pool" => self.name).increment(1);
+        StoreError::Busy
     }
 }

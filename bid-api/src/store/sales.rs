@@ -6,32 +6,37 @@ use tokio_postgres::Row;
 use super::{
     Changes, Connection, StoreError, Transaction,
     sql::{Fields, sql},
+    unreadable::readable,
 };
 use crate::rules::{
-    order::Order,
+    order::{Order, OrderStatus},
     sale::{Sale, SaleTerms},
 };
 
-pub(super) fn read(row: &Row) -> Sale {
+pub(super) fn read(row: &Row) -> Result<Sale, StoreError> {
     let terms = SaleTerms {
-        seller: row.field("seller"),
-        title: row.field("title"),
-        currency: row.field("currency"),
-        price: row.field("price"),
-        initial_stock: row.field("initial_stock"),
-        per_buyer: row.field("per_buyer"),
-        hold_seconds: row.field("hold_seconds"),
-        charge: row.field("charge"),
-        starts_at: row.field("starts_at"),
-        ends_at: row.field("ends_at"),
+        seller: row.try_field("seller")?,
+        title: row.try_field("title")?,
+        currency: row.try_field("currency")?,
+        price: row.try_field("price")?,
+        initial_stock: row.try_field("initial_stock")?,
+        per_buyer: row.try_field("per_buyer")?,
+        hold_seconds: row.try_field("hold_seconds")?,
+        charge: row.try_field("charge")?,
+        starts_at: row.try_field("starts_at")?,
+        ends_at: row.try_field("ends_at")?,
     };
-    Sale {
-        id: row.field("id"),
+    Ok(Sale {
+        id: row.try_field("id")?,
         terms,
-        version: row.field("version"),
-        status: row.field("status"),
-        stock: row.field("stock"),
-    }
+        version: row.try_field("version")?,
+        status: row.try_field("status")?,
+        stock: row.try_field("stock")?,
+    })
+}
+
+fn needs_card(order: &Order) -> bool {
+    order.status == OrderStatus::Pending
 }
 
 impl Changes {
@@ -46,9 +51,10 @@ impl Changes {
         self.news.sales.insert(sale.id.clone(), sale.state());
     }
 
-    /// Fails the commit with [`StoreError::Refused`] unless the stock, the buyer's limit and the clock allow it.
+    /// Fails the commit with [`StoreError::Refused`] if [`Connection::purchase_obstacle`] finds one.
     pub fn take_units(&mut self, sale: &Id, order: &Order) {
-        let take = sql!("SELECT * FROM take_units($1, $2, $3)", *sale, order.buyer, order.quantity);
+        let take =
+            sql!("SELECT * FROM take_units($1, $2, $3, $4)", *sale, order.buyer, order.quantity, needs_card(order));
         self.stock = Some((sale.clone(), take));
     }
 
@@ -76,25 +82,43 @@ impl Transaction {
 
 impl Connection {
     pub async fn sales(&self, ids: Vec<Id>) -> Result<Vec<Sale>, StoreError> {
-        self.all(sql!("SELECT * FROM sales WHERE id = ANY($1)", ids), read).await
+        Ok(readable(&self.rows(sql!("SELECT * FROM sales WHERE id = ANY($1)", ids)).await?, read))
     }
 
     /// With the database's clock.
     pub async fn sale(&self, id: &Id) -> Result<Option<(Sale, Timestamp)>, StoreError> {
-        self.first(sql!("SELECT *, now() FROM sales WHERE id = $1", *id), |row| (read(row), row.field("now"))).await
+        let select = sql!("SELECT *, now() FROM sales WHERE id = $1", *id);
+        self.first(select, |row| Ok((read(row)?, row.field("now")))).await?.transpose()
     }
 
     pub async fn lock_sale(self, id: &Id) -> Result<(Transaction, Option<Sale>), StoreError> {
         let (transaction, [rows]) =
             self.begin_with([sql!("SELECT * FROM sales WHERE id = $1 FOR UPDATE", *id)]).await?;
-        Ok((transaction, rows.first().map(read)))
+        Ok((transaction, rows.first().map(read).transpose()?))
     }
 
-    /// Sales that have opened or been cancelled, until an hour after their end.
-    pub async fn active_sales(&self) -> Result<Vec<Id>, StoreError> {
-        let select = "SELECT id FROM sales WHERE status IN ('open', 'ended', 'cancelled')
-            AND ends_at > now() - interval '1 hour'";
-        self.all(sql!(select), |row| row.field("id")).await
+    /// Why the order would be refused, without a lock: a cause from the schema's function of this name, or
+    /// `queue_full` if `max_queued` of the sale's orders wait for their charge.
+    pub async fn purchase_obstacle(&self, order: &Order, max_queued: u32) -> Result<Option<String>, StoreError> {
+        let ask = sql!(
+            "SELECT coalesce(purchase_obstacle(sales, $2, $3, 0, $4), (
+                 SELECT 'queue_full' FROM orders
+                 WHERE sale_id COLLATE \"POSIX\" = $1 AND status COLLATE \"POSIX\" = 'pending' OFFSET $5 LIMIT 1
+             )) AS obstacle FROM sales WHERE id = $1",
+            order.sale,
+            order.buyer,
+            order.quantity,
+            needs_card(order),
+            u64::from(max_queued) - 1
+        );
+        Ok(self.first(ask, |row| row.field("obstacle")).await?.flatten())
+    }
+
+    /// Sales that are open or ended within the hour. If there are more than `limit`, each call draws others.
+    pub async fn active_sales(&self, limit: u64) -> Result<Vec<Id>, StoreError> {
+        let select = "SELECT id FROM sales WHERE status IN ('open', 'ended') AND ends_at > now() - interval '1 hour'
+            ORDER BY status = 'ended', random() LIMIT $1";
+        Ok(readable(&self.rows(sql!(select, limit)).await?, |row| row.try_field("id")))
     }
 
     /// A sale with its held and its confirmed units, all as of one moment.
@@ -108,6 +132,6 @@ impl Connection {
              ) AS units WHERE id = $1",
             *id
         );
-        self.first(count, |row| (read(row), row.field("held"), row.field("confirmed"))).await
+        self.first(count, |row| Ok((read(row)?, row.field("held"), row.field("confirmed")))).await?.transpose()
     }
 }

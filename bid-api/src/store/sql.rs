@@ -11,12 +11,15 @@ use tokio_postgres::{
     types::{FromSqlOwned, IsNull, ToSql, Type, to_sql_checked},
 };
 
+use super::StoreError;
 use crate::rules::{
     auction::Alias,
+    closing_hold::HoldCause,
     event::EventType,
     history::{BidId, Effect},
     metadata::Metadata,
     order::OrderStatus,
+    outage::Cause,
     retry::Key,
     spelling::json_name,
     terms::Bidding,
@@ -94,20 +97,25 @@ macro_rules! sql {
 pub(super) use sql;
 
 pub(super) trait Fields {
-    fn field<T: Stored>(&self, name: &str) -> T;
-}
+    /// The error names the column and not its value, which may be a secret.
+    fn try_field<T: Stored>(&self, name: &str) -> Result<T, StoreError>;
 
-impl Fields for Row {
     fn field<T: Stored>(&self, name: &str) -> T {
-        T::from_column(self.get(name))
+        self.try_field(name).expect("a column holds only what this module wrote")
     }
 }
 
-pub(super) trait Stored {
+impl Fields for Row {
+    fn try_field<T: Stored>(&self, name: &str) -> Result<T, StoreError> {
+        self.try_get(name).ok().and_then(T::from_column).ok_or_else(|| StoreError::unreadable(name))
+    }
+}
+
+pub(super) trait Stored: Sized {
     type Column: ToSql + FromSqlOwned + Send + Sync + 'static;
 
     fn to_column(&self) -> Self::Column;
-    fn from_column(column: Self::Column) -> Self;
+    fn from_column(column: Self::Column) -> Option<Self>;
 }
 
 impl<T: Stored> Stored for Option<T> {
@@ -117,8 +125,8 @@ impl<T: Stored> Stored for Option<T> {
         self.as_ref().map(T::to_column)
     }
 
-    fn from_column(column: Self::Column) -> Self {
-        column.map(T::from_column)
+    fn from_column(column: Self::Column) -> Option<Self> {
+        column.map_or(Some(None), |column| T::from_column(column).map(Some))
     }
 }
 
@@ -129,7 +137,7 @@ impl<T: Stored> Stored for Vec<T> {
         self.iter().map(T::to_column).collect()
     }
 
-    fn from_column(column: Self::Column) -> Self {
+    fn from_column(column: Self::Column) -> Option<Self> {
         column.into_iter().map(T::from_column).collect()
     }
 }
@@ -144,31 +152,28 @@ macro_rules! stored {
                 convert(self)
             }
 
-            fn from_column(column: $column) -> Self {
-                let convert: fn($column) -> Self = $from;
+            fn from_column(column: $column) -> Option<Self> {
+                let convert: fn($column) -> Option<Self> = $from;
                 convert(column)
             }
         }
     )+)*};
 }
 
-const WRITTEN_HERE: &str = "a column holds only what this module wrote";
-
 stored! {
-    bool => bool: |value| *value, |column| column;
-    i64 => i64: |value| *value, |column| column;
-    u64 => i64: |value| (*value).try_into().unwrap_or(i64::MAX), i64::cast_unsigned;
-    u32 => i32: |value| (*value).try_into().unwrap_or(i32::MAX), i32::cast_unsigned;
-    String => String: Clone::clone, |column| column;
-    Arc<str> => String: ToString::to_string, Into::into;
-    Id, Currency => String: |value| value.as_str().to_owned(), |column| column.parse().expect(WRITTEN_HERE);
-    Money => i64: |value| value.get(), |column| Money::new(column).expect(WRITTEN_HERE);
-    Timestamp => DateTime<Utc>: |value| (*value).into(), Into::into;
-    Alias => i32: |alias| alias.0.to_column(), |column| Alias(column.cast_unsigned());
-    BidId => i64: |id| id.0.cast_signed(), |column| BidId(column.cast_unsigned());
-    Key => Vec<u8>: |key| key.to_vec(), |column| column.try_into().expect(WRITTEN_HERE);
-    Metadata => String: |value| value.as_str().to_owned(), |column| Metadata::from_stored(column).expect(WRITTEN_HERE);
-    AuctionStatus, SaleStatus, OrderStatus, Bidding, Effect, EventType, DeliveryStatus => String: json_name, |column| {
-        Self::deserialize(StringDeserializer::<serde::de::value::Error>::new(column)).expect(WRITTEN_HERE)
-    };
+    bool => bool: |value| *value, Some;
+    i64 => i64: |value| *value, Some;
+    u64 => i64: |value| (*value).try_into().unwrap_or(i64::MAX), |column| column.try_into().ok();
+    u32 => i32: |value| (*value).try_into().unwrap_or(i32::MAX), |column| column.try_into().ok();
+    String => String: Clone::clone, Some;
+    Arc<str> => String: ToString::to_string, |column| Some(column.into());
+    Id, Currency => String: |value| value.as_str().to_owned(), |column| column.parse().ok();
+    Money => i64: |value| value.get(), Money::new;
+    Timestamp => DateTime<Utc>: |value| (*value).into(), |column| Some(column.into());
+    Alias => i32: |alias| alias.0.to_column(), |column| u32::from_column(column).map(Alias);
+    BidId => i64: |id| id.0.cast_signed(), |column| Some(BidId(column.cast_unsigned()));
+    Key => Vec<u8>: |key| key.to_vec(), |column| column.try_into().ok();
+    Metadata => String: |value| value.as_str().to_owned(), |column| Metadata::from_stored(column).ok();
+    AuctionStatus, SaleStatus, OrderStatus, Bidding, Effect, EventType, DeliveryStatus, Cause, HoldCause => String:
+        json_name, |column| Self::deserialize(StringDeserializer::<serde::de::value::Error>::new(column)).ok();
 }

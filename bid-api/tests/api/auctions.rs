@@ -127,3 +127,49 @@ async fn the_api_describes_itself() {
     assert!(site.get(anyone(), "/docs/swagger-initializer.js").await.text.contains(r#""validatorUrl": "none""#));
     assert_eq!(site.get(anyone(), "/v1/time").await.headers["cache-control"], "no-store");
 }
+
+#[tokio::test]
+async fn a_list_goes_by_the_clock_while_the_closer_is_behind() {
+    let site = Site::start().await;
+    let ids = ["overdue", "never-opened", "started", "waiting", "open"];
+    for id in ids {
+        let starts_at = (!["overdue", "open"].contains(&id)).then(|| in_seconds(600));
+        site.create(id, json!({ "group": "g", "starts_at": starts_at })).await;
+    }
+    let closer_is_behind = site.database.connect().await;
+    closer_is_behind.batch_execute("BEGIN; SELECT FROM auctions FOR KEY SHARE").await.unwrap();
+    site.execute("UPDATE auctions SET starts_at = now() - interval '1 hour' WHERE id IN ('started', 'never-opened')")
+        .await;
+    site.set_ends(&[("overdue", -9), ("never-opened", -8), ("started", 700), ("waiting", 800), ("open", 900)]).await;
+    for (statuses, due) in [
+        ("closing", &ids[..2]),
+        ("open", &["started", "open"]),
+        ("scheduled", &["waiting"]),
+        ("open,scheduled", &ids[2..]),
+        ("", &ids),
+    ] {
+        for group in ["", "&group=g"] {
+            let found = site.paged(anyone(), &format!("/v1/auctions?status={statuses}{group}"), 1).await;
+            assert_eq!(found.iter().map(|lot| &lot["id"]).collect::<Vec<_>>(), due, "{statuses}{group}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_lots_audit_log_reads_the_same_in_pages_of_any_size() {
+    let site = Site::start().await;
+    site.create("desk", json!({ "soft_close": { "window_seconds": 7200, "extend_seconds": 7200 } })).await;
+    for (name, amount) in [("ann", 150), ("bob", 120), ("ann", 300), ("bob", 400), ("cy", 500)] {
+        site.bids("desk", &[(name, amount)]).await;
+        site.post(admin(), "/v1/auctions/desk/extend", json!({ "seconds": 1 })).await.ok();
+    }
+    for types in ["", "bid.outbid,auction.extended"] {
+        let mut whole = site.list(admin(), &format!("/v1/audit?type={types}")).await;
+        for order in ["asc", "desc"] {
+            let path = format!("/v1/audit?auction=desk&type={types}&order={order}");
+            assert_eq!((&site.paged(admin(), &path, 1).await, &site.paged(admin(), &path, 2).await), (&whole, &whole));
+            whole.reverse();
+        }
+        assert!(whole.len() >= 8);
+    }
+}

@@ -119,3 +119,28 @@ async fn a_buyer_reads_their_own_standings() {
     assert_eq!(columns(&mine, &["id", "standing", "alias"]), json!(expected));
     assert_eq!(site.list(buyer("ann"), "/v1/me/auctions?ids=won,other").await.len(), 1);
 }
+
+#[tokio::test]
+async fn a_lot_on_a_grid_has_one_ladder() {
+    let site = Site::start().await;
+    let tiers =
+        json!([{ "from": 0, "step": 2000 }, { "from": 32_000, "step": 3000 }, { "from": 38_000, "step": 2000 }]);
+    site.create("tiers", json!({ "on_grid": true, "starting_price": 31_000, "increment": tiers })).await;
+    let reserved = json!({ "on_grid": true, "starting_price": 10_000, "increment": 1000, "reserve_price": 15_500 });
+    site.create("reserve", reserved).await;
+    for (id, name, amount, price_and_minimum) in [
+        ("tiers", "ann", 31_000, Some([31_000, 32_000])),
+        ("tiers", "bob", 33_000, None),
+        ("tiers", "bob", 35_000, Some([32_000, 35_000])),
+        ("tiers", "ann", 40_000, Some([38_000, 40_000])),
+        ("reserve", "ann", 16_000, Some([15_500, 16_000])),
+        ("reserve", "bob", 16_500, None),
+        ("reserve", "bob", 17_000, Some([17_000, 18_000])),
+    ] {
+        let reply = site.bid(name, id, amount).await;
+        match price_and_minimum {
+            Some(due) => assert_eq!(pick(&reply.is(201)["auction"], &["price", "minimum_bid"]), json!(due)),
+            None => drop(reply.refused(422, "off_increment")),
+        }
+    }
+}

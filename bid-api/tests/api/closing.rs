@@ -1,4 +1,4 @@
-//! Opening and closing on time, once, and never because of an outage.
+//! Opening and closing on time, and once.
 
 use crate::support::*;
 
@@ -89,56 +89,6 @@ async fn closers_that_race_and_die_close_each_lot_once() {
     for id in ["lot-0-0", "lot-1-500", "lot-2-999"] {
         site.published("auction", id).await;
     }
-}
-
-#[tokio::test]
-async fn an_outage_extends_the_soft_close_lots_that_it_caught() {
-    let mut site = Site::start().await;
-    for id in ["before", "during", "just-after", "later"] {
-        site.create(id, json!({})).await;
-    }
-    site.create("hard", json!({ "soft_close": { "window_seconds": 0 } })).await;
-    site.create("capped", json!({})).await;
-    site.api.kill().await;
-    site.execute("UPDATE auctions SET latest_end = now() - interval '30 seconds' WHERE id = 'capped'").await;
-    let others = "pg_stat_activity WHERE datname = current_database() AND application_name = 'outcry'";
-    eventually("its sessions to end", async || site.count(others).await == 0).await;
-    site.execute(
-        "UPDATE installation SET heartbeat_at = now() - interval '5 minutes';
-         UPDATE auctions SET ends_at = date_trunc('ms', now()) + interval '1 second' *
-             CASE id WHEN 'before' THEN -400 WHEN 'just-after' THEN 10 WHEN 'later' THEN 900 ELSE -60 END",
-    )
-    .await;
-    let back_at = in_seconds(0);
-    let (first, _second) = tokio::join!(site.another_api(&[]), site.another_api(&[]));
-    site.api = first;
-
-    for id in ["during", "just-after"] {
-        let lot = site.published("auction", id).await;
-        assert!(lot["status"] == "open" && time(&lot["ends_at"]).since(back_at).as_secs() >= 120, "{lot}");
-    }
-    for id in ["before", "hard", "capped"] {
-        assert_eq!(pick(&site.published("auction", id).await, &["status", "version"]), json!(["no_bids", 2]));
-    }
-    assert_eq!(site.auction("later").await["version"], 1);
-    assert_eq!(site.list(admin(), "/v1/audit?type=auction.extended").await[0]["data"]["cause"], "outage");
-}
-
-#[tokio::test]
-async fn a_bid_that_beats_the_closer_after_an_outage_is_not_told_that_it_is_late() {
-    let site = Site::start().await;
-    site.create("desk", json!({})).await;
-    // Keeps the closer from dealing with the gap, but not from seeing it.
-    let delay = site.database.connect().await;
-    delay.batch_execute("BEGIN; SELECT FROM installation FOR KEY SHARE").await.unwrap();
-    site.execute("UPDATE installation SET heartbeat_at = now() - interval '5 minutes'").await;
-    site.until_a_lock_is_awaited().await;
-    site.execute("UPDATE auctions SET ends_at = now() - interval '1 minute'").await;
-    let early = Reply::to(site.bid_request("ann", "desk", 150, "k")).await;
-    assert!(early.headers.contains_key("retry-after"));
-    early.refused(503, "overloaded");
-    drop(delay);
-    site.bid_with_key("ann", "desk", 150, "k").await.is(201);
 }
 
 #[tokio::test]

@@ -31,6 +31,48 @@ async fn four_apis_migrate_at_once_and_none_runs_on_a_newer_schema() {
     assert!(start_error(options(&database_url, &redis_url, &[])).await.contains("schema version 99"));
 }
 
+/// The schema and a few rows as version 0.1 left them.
+async fn database_of_the_first_release() -> (Database, tokio_postgres::Client) {
+    let database = Database::create().await;
+    let session = database.connect().await;
+    let schema = [
+        include_str!("../../migrations/0001_schema.sql"),
+        include_str!("../../migrations/0002_audit_log_in_order.sql"),
+    ];
+    session.batch_execute(&schema.concat()).await.unwrap();
+    session.batch_execute(include_str!("support/first_release.sql")).await.unwrap();
+    (database, session)
+}
+
+#[tokio::test]
+async fn the_first_releases_groups_edits_and_grids_are_carried_over() {
+    let ((database, _), redis) = (database_of_the_first_release().await, redis().await);
+    let api = Server::start(&database.url(), &redis.url(), &[]).await;
+    let group = api.get(admin(), "/v1/groups/shared").await.ok();
+    assert_eq!(group, json!({ "id": "shared", "owner": "sue", "sellers": ["sam"] }));
+    api.create("new", json!({ "group": "shared" })).await;
+    let edit =
+        async |id| api.send(Method::PATCH, admin(), &format!("/v1/auctions/{id}"), json!({ "bidding": "flat" })).await;
+    edit("postponed").await.refused(409, "term_fixed");
+    edit("waiting").await.ok();
+    assert_eq!(pick(&api.auction("grid").await, &["minimum_bid", "version"]), json!([32_000, 3]));
+    assert_eq!(columns(&api.list(buyer("ann"), "/v1/me/auctions").await, &["id"]), json!([["grid"]]));
+}
+
+#[tokio::test]
+async fn a_migration_that_waits_for_a_backup_keeps_nothing_else_waiting() {
+    let ((database, session), redis) = (database_of_the_first_release().await, redis().await);
+    let backup = database.connect().await;
+    backup.batch_execute("BEGIN; LOCK installation, auctions, bids IN ACCESS SHARE MODE").await.unwrap();
+    let starting = tokio::spawn(Server::try_start(options(&database.url(), &redis.url(), &[])));
+    let waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    eventually("the migration to wait", async || !session.query(waiting, &[]).await.unwrap().is_empty()).await;
+    session.batch_execute("SET lock_timeout = '20s'; SELECT FROM installation, auctions, bids").await.unwrap();
+    assert!(!starting.is_finished());
+    drop(backup);
+    starting.await.unwrap().unwrap().auction("grid").await;
+}
+
 #[tokio::test]
 async fn a_crash_of_postgres_gives_503s_and_loses_no_bid() {
     let (mut postgres, redis) = (Postgres::temporary().await.unwrap(), redis().await);
@@ -165,10 +207,12 @@ async fn after_a_restore_lifted_versions_replace_the_states_that_were_lost() {
         assert!(held["version"].as_u64() > highest && held["leader"] == "bidder-1", "{held}");
 
         site.api = site.another_api(&[]).await;
+        assert_eq!(site.get(admin(), "/v1/closing").await.ok()["cause"], "restore");
         assert_eq!(site.bought("ann", "k").await, kept);
         site.balances_at([4, 1, 0]).await;
         assert!(time(&site.order(&kept).await["hold_until"]) > in_seconds(3600));
         assert_eq!(site.history("desk").await.len(), 1);
+        site.hold_closing(false).await;
     }
 }
 

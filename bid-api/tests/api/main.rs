@@ -3,8 +3,12 @@
 mod auctions;
 mod bidding;
 mod closing;
+mod closing_hold;
 mod database;
 mod ebay;
+mod groups;
+mod isolation;
+mod outages;
 mod overload;
 mod plans;
 mod races;
@@ -17,4 +21,5 @@ mod secrets;
 mod settlement;
 mod staff;
 mod support;
+mod voids;
 mod webhooks;

@@ -92,3 +92,23 @@ async fn a_sentinel_failover_to_a_replica_that_is_behind_is_made_good() {
     redis_command::<()>(&sentinel.url(), &watch(&replica).each_ref().map(String::as_str)).await;
     eventually("the bid on the new primary", async || holds(&replica, 2).await).await;
 }
+
+#[tokio::test]
+async fn a_full_redis_still_gets_every_price() {
+    let site = Site::start().await;
+    let heard = Subscriber::start(&site).await;
+    site.create("desk", json!({})).await;
+    site.published("auction", "desk").await;
+    site.redis_command::<()>(&["CONFIG", "SET", "maxmemory", "1"]).await;
+    site.create("lamp", json!({})).await;
+    for id in ["lamp", "desk"] {
+        site.bids(id, &[("ann", 150), ("bob", 120)]).await;
+        heard.tells("bob", json!({ "id": id, "standing": "outbid" })).await;
+        let state = site.get(anyone(), &format!("/v1/auctions/{id}?view=state")).await.text;
+        eventually("the price", async || heard.everything().contains(&state)).await;
+    }
+    assert_eq!(site.published("auction", "desk").await["price"], 125);
+    assert!(!site.redis_command::<bool>(&["EXISTS", "outcry:auction:lamp"]).await, "a new key must wait for room");
+    site.redis_command::<()>(&["CONFIG", "SET", "maxmemory", "0"]).await;
+    assert_eq!(site.published("auction", "lamp").await["price"], 125);
+}

@@ -129,8 +129,9 @@ async fn a_commit_whose_answer_is_lost_keeps_its_unit_and_its_order() {
 async fn two_workers_release_a_unit_once() {
     let shop = Shop::start().await;
     shop.store_card("dee", "pm_card_chargeDeclined").await;
+    shop.store_card("bob", "pm_visa").await;
     shop.create_sale(3, json!({})).await;
-    shop.bought("bob", "k").await;
+    shop.order_becomes(&shop.bought("bob", "k").await, "confirmed").await;
     let frozen = shop.stripe.hold(Call::Cancel, Step::After);
     let id = shop.bought("dee", "k").await;
     frozen.reached().await;
@@ -143,7 +144,7 @@ async fn two_workers_release_a_unit_once() {
     drop(lock);
     // This queues for the order's lock behind the worker that woke.
     shop.resolve(&id, "cancelled").await.refused(409, "order_settled");
-    shop.balances_at([2, 1, 0]).await;
+    shop.balances_at([2, 0, 1]).await;
 }
 
 #[tokio::test]

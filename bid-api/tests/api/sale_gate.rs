@@ -4,6 +4,7 @@ use outcry_local::{
     Redis, RedisConfig,
     testing::{Database, FaultProxy},
 };
+use outcry_stripe::{Call, stand_in::Step};
 
 use crate::support::*;
 
@@ -88,4 +89,25 @@ async fn a_sale_runs_on_a_cluster() {
     api.balances_at([1, 1, 0]).await;
     api.post(admin(), "/v1/sales/drop/cancel", json!({})).await.ok();
     api.buy("cy", "k").await.refused(409, "sale_not_live");
+}
+
+#[tokio::test]
+async fn while_a_gate_cannot_be_used_postgres_answers_buyers_as_it_would() {
+    let shop = Shop::with(&["--max-queued-orders", "2"]).await;
+    for name in ["ann", "bob", "cy", "dee"] {
+        shop.store_card(name, "pm_visa").await;
+    }
+    shop.redis_command::<()>(&["CONFIG", "SET", "maxmemory", "1"]).await;
+    shop.create_sale(3, json!({})).await;
+    let charges = [(); 2].map(|()| shop.stripe.hold(Call::Confirm, Step::Before));
+    let first = shop.bought("ann", "k").await;
+    shop.buy("ann", "other").await.refused(409, "buyer_limit");
+    shop.bought("bob", "k").await;
+    Reply::to(shop.buy_request("cy", "k", 1)).await.refused(503, "overloaded");
+    charges.into_iter().for_each(|charge| charge.release());
+    shop.bought("cy", "k").await;
+    shop.buy("dee", "k").await.refused(409, "sold_out");
+    assert_eq!(shop.bought("ann", "k").await, first);
+    shop.redis_command::<()>(&["CONFIG", "SET", "maxmemory", "0"]).await;
+    shop.balances_at([0, 0, 3]).await;
 }

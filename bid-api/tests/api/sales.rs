@@ -84,7 +84,9 @@ async fn an_unpaid_hold_expires_and_its_unit_is_sold_again() {
 #[tokio::test]
 async fn a_full_queue_gives_503_before_a_unit_is_taken() {
     let shop = Shop::with(&["--max-queued-orders", "1"]).await;
-    shop.store_card("ann", "pm_visa").await;
+    for name in ["ann", "bob"] {
+        shop.store_card(name, "pm_visa").await;
+    }
     shop.create_sale(5, json!({})).await;
     let charging = shop.stripe.hold(Call::Confirm, Step::Before);
     shop.bought("ann", "k").await;
@@ -95,7 +97,7 @@ async fn a_full_queue_gives_503_before_a_unit_is_taken() {
     charging.reached().await;
     charging.release();
     assert!(!shop.buy("bob", "k").await.is_replay());
-    shop.balances_at([3, 1, 1]).await;
+    shop.balances_at([3, 0, 2]).await;
 }
 
 #[tokio::test]
@@ -137,4 +139,19 @@ async fn the_sold_out_crowd_is_answered_without_postgres() {
     for reply in join_all((0..100).map(|n| Reply::to(site.buy_request(&format!("b{n}"), "k", 1)))).await {
         reply.refused(409, "sold_out");
     }
+}
+
+#[tokio::test]
+async fn a_buyer_with_no_card_holds_no_unit_of_a_sale_that_outcry_charges() {
+    let shop = Shop::start().await;
+    shop.create_sale(1, json!({})).await;
+    for _ in 0..2 {
+        shop.buy("ann", "k").await.refused(409, "no_payment_method");
+    }
+    shop.balances_at([1, 0, 0]).await;
+    shop.store_card("ann", "pm_visa").await;
+    let id = shop.bought("ann", "k").await;
+    shop.balances_at([0, 0, 1]).await;
+    shop.send(Method::DELETE, admin(), "/v1/buyers/ann/payment-method", json!({})).await.is(204);
+    assert_eq!(shop.bought("ann", "k").await, id, "a retry still gets its order");
 }

@@ -57,14 +57,15 @@ async fn metadata_comes_back_as_it_was_written_and_a_blank_filter_is_none() {
 }
 
 #[tokio::test]
-async fn a_flat_bid_that_answered_only_a_voided_one_falls_with_it_for_good() {
+async fn bidding_and_currency_are_fixed_once_a_lot_has_been_open() {
     let site = Site::start().await;
-    site.create("desk", json!({ "bidding": "flat" })).await;
-    site.bids("desk", &[("ann", 100), ("bob", 110), ("ann", 120)]).await;
-    let history = site.history("desk").await;
-    for (line, leader) in [(&history[1], json!("bidder-1")), (&history[0], Value::Null)] {
-        let path = format!("/v1/auctions/desk/bids/{}/void", line["id"].as_str().unwrap());
-        assert_eq!(pick(&site.post(admin(), &path, json!({})).await.ok(), &["price", "leader"]), json!([100, leader]));
+    site.create("desk", json!({ "starts_at": in_seconds(600) })).await;
+    let edit = async |body| site.send(Method::PATCH, seller("sam"), "/v1/auctions/desk", body).await;
+    edit(json!({ "currency": "JPY" })).await.ok();
+    for starts_at in [Value::Null, json!(in_seconds(600)), json!(in_seconds(900))] {
+        edit(json!({ "starts_at": starts_at, "currency": "JPY", "bidding": "maximum" })).await.ok();
+        edit(json!({ "bidding": "flat" })).await.refused(409, "term_fixed");
+        edit(json!({ "currency": "KWD" })).await.refused(409, "term_fixed");
     }
 }
 
@@ -74,6 +75,7 @@ async fn a_group_is_extended_and_cancelled_within_the_sellers_own_lots() {
     let heard = Subscriber::start(&site).await;
     let first = site.create("a", json!({ "group": "g" })).await;
     site.create("done", json!({ "group": "g" })).await;
+    site.send(Method::PUT, seller("sam"), "/v1/groups/g", json!({ "sellers": ["sue"] })).await.ok();
     site.post(seller("sue"), "/v1/auctions", lot("sues", json!({ "group": "g" }))).await.is(201);
     site.bids("a", &[("ann", 150)]).await;
     site.close("done").await;
@@ -94,43 +96,6 @@ async fn a_group_is_extended_and_cancelled_within_the_sellers_own_lots() {
     heard.tells("ann", json!({ "id": "a", "standing": "lost" })).await;
     let log = json!([["auction.extended", "sam"], ["auction.cancelled", "root"], ["auction.cancelled", "root"]]);
     assert_eq!(audited(&site, "type=auction.cancelled,auction.extended").await, log);
-}
-
-#[tokio::test]
-async fn voiding_a_bid_replays_the_rest() {
-    let site = Site::start().await;
-    let heard = Subscriber::start(&site).await;
-    site.create("desk", json!({})).await;
-    site.bids("desk", &[("ann", 150), ("cy", 120), ("ann", 300), ("bob", 20_000)]).await;
-    let history = site.history("desk").await;
-    let void = async |who, line: &Value| {
-        site.post(who, &format!("/v1/auctions/desk/bids/{}/void", line["id"].as_str().unwrap()), json!({})).await
-    };
-    let mistake = history.last().unwrap();
-    void(seller("sue"), mistake).await.refused(403, "forbidden");
-    void(admin(), &history[2]).await.invalid("automatic");
-    let state = void(seller("sam"), mistake).await.ok();
-    assert_eq!(pick(&state, &["price", "leader", "bid_count"]), json!([125, "bidder-1", 2]));
-    assert!(state["version"].as_u64() > mistake["version"].as_u64());
-    assert_eq!(site.published("auction", "desk").await, state);
-    let names = ["id", "bidder", "amount", "at"];
-    assert_eq!(columns(&site.history("desk").await, &names), columns(&history[..3], &names));
-    heard.tells("ann", json!({ "version": state["version"], "standing": "leading" })).await;
-    void(admin(), mistake).await.refused(404, "not_found");
-
-    site.get(seller("sam"), "/v1/auctions/desk/raises").await.refused(403, "forbidden");
-    let raises = site.list(admin(), "/v1/auctions/desk/raises").await;
-    assert_eq!(raises.len(), 1);
-    void(admin(), &raises[0]).await.ok();
-    assert_eq!(
-        pick(&site.bid("bob", "desk", 200).await.is(201)["auction"], &["price", "leader"]),
-        json!([155, "bidder-3"])
-    );
-    assert_eq!(audited(&site, "type=bid.placed").await.as_array().unwrap().len(), 4, "a replay is not a new bid");
-    assert_eq!(
-        audited(&site, "type=bid.voided&order=desc").await,
-        json!([["bid.voided", "root"], ["bid.voided", "sam"]])
-    );
 }
 
 #[tokio::test]
@@ -205,4 +170,17 @@ async fn looking_behind_an_alias_is_for_staff_and_is_audited() {
         assert!(refusal.as_db_error().unwrap().message().contains("append-only"));
     }
     site.execute("SET outcry.archiving = on; DELETE FROM bids").await;
+}
+
+#[tokio::test]
+async fn a_lots_bidders_are_all_listed_in_order_as_they_become_a_crowd() {
+    let site = Site::start().await;
+    fill_long_lists(&site, &site.sql, 998).await;
+    for count in 1000..=1002 {
+        site.bids("long", &[(&format!("late-{count}"), 100 * count)]).await;
+        let listed = site.paged(admin(), "/v1/auctions/long/bidders", 400).await;
+        assert!(
+            listed.iter().map(|bidder| bidder["alias"].clone()).eq((1..=count).map(|n| json!(format!("bidder-{n}"))))
+        );
+    }
 }

@@ -5,6 +5,9 @@ use super::{Findings, Groups, Kind, Outcomes, evidence::Evidence};
 /// Other faults may keep the bid APIs away for this long after an outage, and a lot's cap may pass meanwhile.
 const SLOWEST_RETURN_MS: i64 = 180_000;
 
+/// A new end may have been worked out this long before it was written.
+const LONGEST_WAIT_FOR_ROW_MS: i64 = 5000;
+
 pub(super) fn check(Evidence { books, .. }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
     let orders = Groups::of(&books.orders, |order| order.item.as_str());
     for (id, outcome) in outcomes {
@@ -21,7 +24,8 @@ pub(super) fn check(Evidence { books, .. }: &Evidence, outcomes: &Outcomes, find
 pub(super) fn check_outages(Evidence { clients, books, outages }: &Evidence, findings: &mut Findings) {
     for extension in &books.outage_extensions {
         let lot = &clients.lots[&extension.auction];
-        let is_right = lot.window_ms > 0 && extension.ends_at == lot.extended_at(extension.at);
+        let due = lot.extended_at(extension.at - LONGEST_WAIT_FOR_ROW_MS)..=lot.extended_at(extension.at);
+        let is_right = lot.window_ms > 0 && due.contains(&extension.ends_at) && extension.ends_at > extension.at;
         findings.require(is_right, Kind::WrongExtension, || format!("{extension:?} on {lot:?}"));
     }
     for (id, lot) in clients.lots.iter().filter(|(_, lot)| lot.window_ms > 0) {

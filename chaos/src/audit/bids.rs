@@ -49,7 +49,10 @@ fn is_fair(code: &str, sent: &SentBid, lot: &Lot, outcome: &Outcome) -> bool {
     let until_answer = &outcome.steps[..outcome.steps.partition_point(|step| step.bid.at <= sent.answered_at)];
     let before_sending = until_answer.partition_point(|step| step.bid.at < sent.sent_at);
     match code {
-        "auction_not_live" => sent.answered_at >= outcome.ends_at,
+        "auction_not_live" => {
+            sent.answered_at >= outcome.ends_at
+                || outcome.lapses.iter().any(|lapse| sent.answered_at >= lapse.start && sent.sent_at <= lapse.end)
+        }
         "bid_too_low" => {
             sent.amount < until_answer.last().map_or(lot.starting_price, |step| lot.one_step_above(step.price))
         }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 pub struct Evidence {
     pub clients: Clients,
     pub books: Books,
-    /// Times when nobody could bid for over 30 seconds. Faults that overlap may make others.
+    /// Times when nobody could bid for long. Faults that overlap may make others.
     pub outages: Vec<Range<i64>>,
 }
 
@@ -41,6 +41,7 @@ pub struct Books {
     pub sales: BTreeMap<String, (State, Stock)>,
     /// In the order in which they were written.
     pub bids: Vec<StoredBid>,
+    /// Those that no bid made: after an outage, a hold or a failed bid.
     pub outage_extensions: Vec<Extension>,
     pub orders: Vec<Order>,
     /// Each charge's order and amount.

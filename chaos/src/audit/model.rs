@@ -1,7 +1,7 @@
 //! What an auction should have come to. The bid API steps from one price to the next; this ranks the bidders afresh
 //! after each bid, so that one mistake is unlikely to be made in both.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, ops::Range};
 
 use super::evidence::{Extension, Lot, StoredBid};
 
@@ -17,6 +17,7 @@ pub struct Step<'a> {
     pub public: bool,
     pub displaced_someone: bool,
     pub extended: bool,
+    pub ends_at: i64,
 }
 
 pub struct Outcome<'a> {
@@ -25,6 +26,8 @@ pub struct Outcome<'a> {
     pub price: i64,
     pub winner: Option<&'a str>,
     pub ends_at: i64,
+    /// From each end that passed to the extension that reopened the lot.
+    pub lapses: Vec<Range<i64>>,
 }
 
 pub fn replay<'a>(lot: &Lot, bids: &[&'a StoredBid], outages: &[&Extension]) -> Outcome<'a> {
@@ -57,6 +60,7 @@ pub fn replay<'a>(lot: &Lot, bids: &[&'a StoredBid], outages: &[&Extension]) -> 
             public: !is_raise || price != price_before,
             displaced_someone: new_leader && before.is_some(),
             extended: end > deadline,
+            ends_at: end,
         });
     }
     let winner = ranking.first().filter(|_| lot.is_met_by(price)).map(|bid| bid.buyer.as_str());
@@ -65,7 +69,12 @@ pub fn replay<'a>(lot: &Lot, bids: &[&'a StoredBid], outages: &[&Extension]) -> 
         (None, []) => "no_bids",
         (None, _) => "reserve_not_met",
     };
-    Outcome { steps, status, price, winner, ends_at: after_outages(end, u64::MAX) }
+    let lapse = |outage: &&Extension| {
+        let by_bids = steps.iter().rfind(|step| step.bid.version < outage.version).map(|step| step.ends_at);
+        after_outages(by_bids.unwrap_or(lot.ends_at), outage.version - 1)..outage.at
+    };
+    let lapses = outages.iter().map(lapse).filter(|lapse| !lapse.is_empty()).collect();
+    Outcome { steps, status, price, winner, ends_at: after_outages(end, u64::MAX), lapses }
 }
 
 impl Lot {

@@ -1,24 +1,24 @@
 //! One transaction: lock and read in one round trip, decide each bid in order of arrival, write in another.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use outcry_shared::{
     service::tokens::{Claims, Role},
     wire::{AuctionState, AuctionStatus, Id, Money, Timestamp},
 };
 
-use super::Render;
+use super::{Render, Unsettled};
 use crate::{
-    actions::close::LONGEST_GAP,
     rules::{
         auction::{Alias, Bidder},
         bidding::Offer,
         caller::{may_buy, require},
         history::{BidId, Effect, Outcome},
+        outage::{LONGEST_GAP, Owed},
         refusal::Refusal,
         retry::{Answer, Remembered, Retryable},
     },
-    store::{BidBatch, Changes, Connection, Lock, StoreError},
+    store::{BidBatch, Changes, Connection, Lock, StoreError, Transaction},
 };
 
 pub struct BidRequest {
@@ -39,7 +39,7 @@ pub enum Verdict {
         refusal: Refusal,
         auction: Option<AuctionState>,
     },
-    /// The auction is past its end, but an outage that has just ended may yet extend it.
+    /// The auction is past its end, but an outage or a failed bid may yet extend it.
     Undecided,
 }
 
@@ -52,12 +52,20 @@ impl From<Refusal> for Verdict {
 /// One for each request; `None` where its auction was skipped.
 pub(super) type Answers = Result<Vec<Option<Answer>>, StoreError>;
 
-pub(super) async fn commit(connection: Connection, requests: &[&BidRequest], lock: Lock, render: Render) -> Answers {
+pub(super) async fn commit(
+    connection: Connection,
+    requests: &[&BidRequest],
+    lock: Lock,
+    unsettled: &Unsettled,
+    render: Render,
+) -> Answers {
     let bidders = requests.iter().map(|request| (request.auction.clone(), request.caller.subject.clone())).collect();
     let keys = requests.iter().map(|request| request.retry.key).collect();
     let (transaction, read) = connection.lock_for_bids(&bidders, keys, lock).await?;
 
-    let mut batch = Batch { read, now: transaction.now, read_versions: HashMap::new(), changes: Changes::default() };
+    let undecided = undecided(&transaction, &read, unsettled).await?;
+    let mut batch =
+        Batch { read, now: transaction.now, undecided, read_versions: HashMap::new(), changes: Changes::default() };
     let answers: Vec<_> = requests.iter().map(|request| batch.answer(request, render)).collect();
     let Batch { mut read, read_versions, mut changes, .. } = batch;
     for (id, version) in read_versions {
@@ -72,9 +80,35 @@ pub(super) async fn commit(connection: Connection, requests: &[&BidRequest], loc
     Ok(answers)
 }
 
+/// The lots that are past their end and are about to be extended. A hold may last for hours, so under one a late bid
+/// is simply late.
+async fn undecided(
+    transaction: &Transaction,
+    read: &BidBatch,
+    unsettled: &Unsettled,
+) -> Result<HashSet<Id>, StoreError> {
+    let now = transaction.now;
+    let overdue = || {
+        let lots = read.auctions.values().filter(|_| !read.is_closing_held);
+        lots.filter(|lot| lot.status_at(now) == AuctionStatus::Closing && lot.can_be_extended(now))
+    };
+    let ids: Vec<_> = overdue().map(|lot| lot.id.clone()).collect();
+    if ids.is_empty() || now.since(read.heartbeat) > LONGEST_GAP {
+        return Ok(ids.into_iter().collect());
+    }
+    // A failure leaves this process's memory only once it is in the database, so memory is read first.
+    let unreported: Vec<_> = ids.iter().map(|id| unsettled.failed_bids_on(id).map(Owed::FailedBids)).collect();
+    let stored = transaction.owed_extensions(ids).await?;
+    let undecided = overdue().zip(unreported).filter(|(lot, unreported)| {
+        stored.get(&lot.id).into_iter().flatten().chain(unreported).any(|owed| lot.is_owed(*owed, now))
+    });
+    Ok(undecided.map(|(lot, _)| lot.id.clone()).collect())
+}
+
 struct Batch {
     read: BidBatch,
     now: Timestamp,
+    undecided: HashSet<Id>,
     /// The auctions that took a bid, with the versions that they were read at.
     read_versions: HashMap<Id, u64>,
     changes: Changes,
@@ -109,7 +143,7 @@ impl Batch {
         let auction = self.read.auctions.get_mut(id).ok_or_else(|| Refusal::not_found("auction", id))?;
         may_buy(caller, &auction.seller, blocks.iter().flatten().any(|seller| *seller == auction.seller))?;
 
-        if self.now.since(self.read.heartbeat) > LONGEST_GAP && auction.status_at(self.now) == AuctionStatus::Closing {
+        if self.undecided.contains(id) {
             return Ok(Verdict::Undecided);
         }
 
@@ -132,7 +166,7 @@ impl Batch {
         }
         if known.is_none() {
             self.read.aliases.insert(participant, alias);
-            self.changes.add_bidder(id.clone(), bidder);
+            self.changes.add_bidder(auction, bidder);
         }
         let outcome = bid.outcome();
         self.changes.add_bid(bid);

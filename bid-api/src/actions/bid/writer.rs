@@ -7,11 +7,11 @@ use std::{
 };
 
 use futures::FutureExt;
-use outcry_shared::wire::Id;
+use outcry_shared::{service::tokens::Role, wire::Id};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use super::{QUEUE_DEADLINE, Render, Waiting, batch};
+use super::{QUEUE_DEADLINE, Render, Unsettled, Waiting, Work, batch, probe::rehearse_bid};
 use crate::{
     actions::Error,
     store::{Lock, Store, StoreError},
@@ -24,6 +24,7 @@ const TRIES: u32 = 3;
 
 pub(super) struct Writer {
     store: Arc<Store>,
+    unsettled: Arc<Unsettled>,
     render: Render,
     /// Auctions that were found locked, with their bids in order of arrival. A task of its own waits for each.
     apart: Mutex<HashMap<Id, Vec<Waiting>>>,
@@ -32,32 +33,47 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn new(store: Arc<Store>, render: Render) -> Arc<Self> {
+    pub fn new(store: Arc<Store>, unsettled: Arc<Unsettled>, render: Render) -> Arc<Self> {
         let batches = metrics::counter!("outcry_bid_batches_total");
         let answer_seconds = metrics::histogram!("outcry_bid_seconds");
-        Arc::new(Self { store, render, apart: Mutex::default(), batches, answer_seconds })
+        Arc::new(Self { store, unsettled, render, apart: Mutex::default(), batches, answer_seconds })
     }
 
-    pub async fn run(self: Arc<Self>, mut queue: mpsc::UnboundedReceiver<Waiting>) {
+    pub async fn run(self: Arc<Self>, mut queue: mpsc::UnboundedReceiver<Work>) {
         let mut arrived = Vec::new();
         while queue.recv_many(&mut arrived, MAX_BATCH).await > 0 {
-            let batch = self.without_those_apart(&mut arrived);
-            for skipped in self.commit(batch, Lock::Skip).await {
+            let (mut bids, mut probes) = (Vec::with_capacity(arrived.len()), Vec::new());
+            for work in arrived.drain(..) {
+                match work {
+                    Work::Bid(waiting) => bids.push(waiting),
+                    Work::Probe(reply) => probes.push(reply),
+                }
+            }
+            for skipped in self.commit(self.without_those_apart(bids), Lock::Skip).await {
                 self.set_apart(skipped);
+            }
+            for reply in probes.into_iter().filter(|reply| !reply.is_closed()) {
+                let rehearsal = async { rehearse_bid(self.store.bids.get().await?, self.render).await };
+                _ = reply.send(without_panic(rehearsal).await);
             }
         }
     }
 
-    fn without_those_apart(&self, arrived: &mut Vec<Waiting>) -> Vec<Waiting> {
+    fn without_those_apart(&self, mut bids: Vec<Waiting>) -> Vec<Waiting> {
         let mut apart = self.apart.lock();
-        let mut batch = Vec::with_capacity(arrived.len());
-        for waiting in arrived.drain(..) {
-            apart.get_mut(&waiting.request.auction).unwrap_or(&mut batch).push(waiting);
+        let joining: Vec<_> = bids.extract_if(.., |waiting| apart.contains_key(&waiting.request.auction)).collect();
+        for waiting in joining {
+            apart.entry(waiting.request.auction.clone()).or_default().push(self.marked_busy(waiting));
         }
-        batch
+        bids
+    }
+
+    fn marked_busy(&self, waiting: Waiting) -> Waiting {
+        Waiting { busy: Some(self.unsettled.mark_busy(&waiting.request.auction, waiting.since.elapsed())), ..waiting }
     }
 
     fn set_apart(self: &Arc<Self>, waiting: Waiting) {
+        let waiting = self.marked_busy(waiting);
         match self.apart.lock().entry(waiting.request.auction.clone()) {
             Entry::Occupied(mut line) => line.get_mut().push(waiting),
             Entry::Vacant(line) => {
@@ -69,7 +85,7 @@ impl Writer {
 
     async fn wait_for(self: Arc<Self>, auction: Id) {
         while let Some(batch) = self.next_apart(&auction) {
-            self.commit(batch, Lock::Wait).await;
+            self.commit(batch, Lock::Briefly).await;
         }
     }
 
@@ -89,7 +105,7 @@ impl Writer {
         let mut batches = VecDeque::from([(batch, 1)]);
         while let Some((mut batch, tries)) = batches.pop_front() {
             for late in batch.extract_if(.., |waiting| waiting.since.elapsed() > QUEUE_DEADLINE) {
-                _ = late.reply.send(Err(Error::Overloaded("the bid waited too long, and was not placed")));
+                self.fail(late, Error::Overloaded("the bid waited too long, and was not placed"));
             }
             if batch.is_empty() {
                 continue;
@@ -105,24 +121,38 @@ impl Writer {
                         _ = waiting.reply.send(Ok(answer));
                     }
                 }
+                // Waiting in short turns shares the connections with other locked lots. The queue's deadline ends it.
+                Err(StoreError::Contended) if lock == Lock::Briefly => batches.push_front((batch, tries)),
                 Err(StoreError::Duplicate | StoreError::Contended) if tries < TRIES => {
                     batches.push_front((batch, tries + 1));
                 }
                 Err(StoreError::Duplicate | StoreError::Failed(_) | StoreError::Refused(_)) if batch.len() > 1 => {
                     batches.extend(batch.into_iter().map(|alone| (vec![alone], 1)));
                 }
-                Err(error) => batch.into_iter().for_each(|waiting| _ = waiting.reply.send(Err(error.clone().into()))),
+                Err(error) => batch.into_iter().for_each(|waiting| self.fail(waiting, error.clone().into())),
             }
         }
         skipped
+    }
+
+    fn fail(&self, Waiting { request, since, reply, busy, .. }: Waiting, error: Error) {
+        if request.caller.has(Role::Buyer) {
+            self.unsettled.note_failure(&request.auction, since.elapsed());
+        }
+        drop(busy);
+        _ = reply.send(Err(error));
     }
 
     async fn try_commit(&self, batch: &[Waiting], lock: Lock) -> batch::Answers {
         let pool = if lock == Lock::Skip { &self.store.bids } else { &self.store.contended_bids };
         let requests: Vec<_> = batch.iter().map(|waiting| &waiting.request).collect();
         self.batches.increment(1);
-        // One unreadable row must not end the writer.
-        let commit = AssertUnwindSafe(batch::commit(pool.get().await?, &requests, lock, self.render)).catch_unwind();
-        commit.await.unwrap_or_else(|_| Err(StoreError::Failed("a batch of bids panicked".to_owned())))
+        without_panic(batch::commit(pool.get().await?, &requests, lock, &self.unsettled, self.render)).await
     }
+}
+
+/// One unreadable row must not end the writer.
+async fn without_panic<T>(work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+    let outcome = AssertUnwindSafe(work).catch_unwind().await;
+    outcome.unwrap_or_else(|_| Err(StoreError::Failed("a batch of bids panicked".to_owned())))
 }

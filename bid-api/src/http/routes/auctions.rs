@@ -26,7 +26,10 @@ use crate::{
         lot_shapes::{AuctionOrState, LotView, NewAuction},
         problems::overloaded,
     },
-    rules::{caller::require, refusal::Refusal},
+    rules::{
+        caller::{Staff, require},
+        refusal::Refusal,
+    },
     store::Filter,
 };
 
@@ -87,7 +90,7 @@ pub async fn create_auctions(State(app): Api, Caller(caller): Caller, request: R
     } else {
         vec![body::parse::<Object<NewAuction>>(&json)?.0.into_listing()?]
     };
-    let Created { value: lots, is_new, now } = create_lots(&app, &caller.subject, listings).await?;
+    let Created { value: lots, is_new, now } = create_lots(&app, &Staff::new(&caller)?, listings).await?;
     let status = creation_status(is_new);
     let location = [(header::LOCATION, format!("/v1/auctions/{}", lots[0].auction.id))];
     let mut views: Vec<_> = lots.into_iter().map(|lot| LotView::new(lot, now)).collect();

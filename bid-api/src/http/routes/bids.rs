@@ -18,7 +18,7 @@ use crate::{
     actions::bid::{BidRequest, Verdict},
     http::{
         body::Body,
-        extract::{Api, Caller, IdempotencyKey, Named, Query, reader},
+        extract::{Api, BidCaller, Caller, IdempotencyKey, Named, Query, reader},
         list::{IdsQuery, List, OrderQuery, PageQuery},
         lot_shapes::LotView,
         problems::overloaded,
@@ -55,7 +55,7 @@ pub fn answer_bid(verdict: Verdict) -> Answer {
         }
         Verdict::Refused { refusal, auction: Some(auction) } => Problem::from(refusal).with("auction", auction),
         Verdict::Refused { refusal, auction: None } => refusal.into(),
-        Verdict::Undecided => overloaded("the service is recovering from an outage; send the bid again"),
+        Verdict::Undecided => overloaded("the lot is being extended after a fault; send the bid again"),
     };
     answer(problem.status, &problem)
 }
@@ -78,7 +78,7 @@ pub fn answer_bid(verdict: Verdict) -> Answer {
 )]
 pub async fn place_bid(
     State(app): Api,
-    Caller(caller): Caller,
+    BidCaller(caller): BidCaller,
     IdempotencyKey(key): IdempotencyKey,
     Named(auction): Named<Id>,
     Body(NewBid { amount, expected_version }): Body<NewBid>,
@@ -91,7 +91,7 @@ pub async fn place_bid(
 
 /// Read an auction's history
 ///
-/// Each automatic raise is a line of its own, so the lines explain every price.
+/// Each automatic raise is a line of its own, so the lines explain every price. A voided bid's lines stay, marked.
 #[utoipa::path(
     get, path = "/v1/auctions/{id}/bids", tag = "bids", params(("id" = Id, Path), OrderQuery, PageQuery),
     responses((status = 200, description = "A page", body = List<Line>))
@@ -117,6 +117,8 @@ pub struct MyAuction {
 }
 
 /// List the auctions that the caller has bid on, latest end first
+///
+/// Each keeps the place that its end gave it at the caller's first bid.
 #[utoipa::path(
     get, path = "/v1/me/auctions", tag = "bids", security(("token" = [])), params(IdsQuery, PageQuery),
     responses((status = 200, description = "A page", body = List<MyAuction>))

@@ -2,7 +2,7 @@
 
 use axum::{Json, extract::State, http::StatusCode};
 use outcry_shared::{
-    service::{http::Problem, tokens::Claims},
+    service::http::Problem,
     wire::{Id, Timestamp, excerpt},
 };
 use serde::{Deserialize, Serialize};
@@ -12,39 +12,12 @@ use crate::{
     actions::{buyers, staff::reveal_bidders},
     http::{
         body::{Body, Justified},
-        extract::{Admin, Api, Named, Query, reader},
+        extract::{Admin, Api, Named, Person, Query, reader},
         list::{List, PageQuery},
     },
-    rules::{
-        auction::Alias,
-        caller::{Staff, Subject},
-        refusal::Refusal,
-    },
+    rules::{auction::Alias, caller::Staff, refusal::Refusal},
     store::{Block, PaymentMethod},
 };
-
-/// A buyer's `sub`.
-#[derive(Deserialize, IntoParams, ToSchema)]
-#[serde(try_from = "String")]
-#[into_params(names("buyer"), parameter_in = Path)]
-#[schema(value_type = String)]
-pub struct Buyer(
-    /// The `sub` of their token, percent-encoded.
-    #[param(value_type = String, min_length = 1, max_length = 255)]
-    pub Subject,
-);
-
-impl TryFrom<String> for Buyer {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, &'static str> {
-        if Claims::is_subject(&text) {
-            Ok(Self(text.into()))
-        } else {
-            Err("a person's `sub` is text of 1 to 255 bytes")
-        }
-    }
-}
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -114,13 +87,13 @@ pub async fn list_raises(
 ///
 /// An admin's block holds everywhere, and a seller's on their own goods. Bids that were taken before it stand.
 #[utoipa::path(
-    put, path = "/v1/buyers/{buyer}/block", tag = "staff", security(("token" = [])), params(Buyer),
+    put, path = "/v1/buyers/{buyer}/block", tag = "staff", security(("token" = [])), params(Person),
     request_body = Option<Justified>, responses((status = 204, description = "Blocked"))
 )]
 pub async fn block_buyer(
     State(app): Api,
     staff: Staff,
-    Named(Buyer(buyer)): Named<Buyer>,
+    Named(Person(buyer)): Named<Person>,
     Body(body): Body<Justified>,
 ) -> Result<StatusCode, Problem> {
     buyers::block(&app, &staff, buyer, body.reason.map(|reason| reason.0)).await?;
@@ -132,20 +105,20 @@ pub async fn block_buyer(
 pub struct BlockQuery {
     /// For an admin: the seller whose block is to go.
     #[param(value_type = Option<String>, min_length = 1, max_length = 255)]
-    seller: Option<Buyer>,
+    seller: Option<Person>,
 }
 
 /// Lift a block
 ///
 /// A seller lifts their own. An admin lifts the one that holds everywhere, unless they name a seller.
 #[utoipa::path(
-    delete, path = "/v1/buyers/{buyer}/block", tag = "staff", security(("token" = [])), params(Buyer, BlockQuery),
+    delete, path = "/v1/buyers/{buyer}/block", tag = "staff", security(("token" = [])), params(Person, BlockQuery),
     responses((status = 204, description = "That block is gone"))
 )]
 pub async fn unblock_buyer(
     State(app): Api,
     staff: Staff,
-    Named(Buyer(buyer)): Named<Buyer>,
+    Named(Person(buyer)): Named<Person>,
     Query(BlockQuery { seller }): Query<BlockQuery>,
 ) -> Result<StatusCode, Problem> {
     buyers::unblock(&app, &staff, buyer, seller.map(|seller| seller.0)).await?;
@@ -170,13 +143,13 @@ pub async fn list_blocks(
 ///
 /// For an admin only: a buyer could otherwise name someone else's card.
 #[utoipa::path(
-    put, path = "/v1/buyers/{buyer}/payment-method", tag = "orders", security(("token" = [])), params(Buyer),
+    put, path = "/v1/buyers/{buyer}/payment-method", tag = "orders", security(("token" = [])), params(Person),
     request_body = PaymentMethod, responses((status = 200, description = "Stored", body = PaymentMethod))
 )]
 pub async fn store_payment_method(
     State(app): Api,
     Admin(admin): Admin,
-    Named(Buyer(buyer)): Named<Buyer>,
+    Named(Person(buyer)): Named<Person>,
     Body(method): Body<PaymentMethod>,
 ) -> Result<Json<PaymentMethod>, Problem> {
     for (field, id) in [("customer", &method.customer), ("payment_method", &method.payment_method)] {
@@ -190,13 +163,13 @@ pub async fn store_payment_method(
 
 /// Read how a buyer pays
 #[utoipa::path(
-    get, path = "/v1/buyers/{buyer}/payment-method", tag = "orders", security(("token" = [])), params(Buyer),
+    get, path = "/v1/buyers/{buyer}/payment-method", tag = "orders", security(("token" = [])), params(Person),
     responses((status = 200, description = "What is stored", body = PaymentMethod))
 )]
 pub async fn read_payment_method(
     State(app): Api,
     _: Admin,
-    Named(Buyer(buyer)): Named<Buyer>,
+    Named(Person(buyer)): Named<Person>,
 ) -> Result<Json<PaymentMethod>, Problem> {
     let method = reader(&app).await?.payment_method(&buyer).await?;
     Ok(Json(method.ok_or_else(|| Refusal::not_found("payment method for", excerpt(&buyer)))?))
@@ -204,13 +177,13 @@ pub async fn read_payment_method(
 
 /// Forget how a buyer pays
 #[utoipa::path(
-    delete, path = "/v1/buyers/{buyer}/payment-method", tag = "orders", security(("token" = [])), params(Buyer),
+    delete, path = "/v1/buyers/{buyer}/payment-method", tag = "orders", security(("token" = [])), params(Person),
     responses((status = 204, description = "None is stored"))
 )]
 pub async fn remove_payment_method(
     State(app): Api,
     Admin(admin): Admin,
-    Named(Buyer(buyer)): Named<Buyer>,
+    Named(Person(buyer)): Named<Person>,
 ) -> Result<StatusCode, Problem> {
     buyers::set_payment_method(&app, &admin, &buyer, None).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -4,6 +4,9 @@ mod auctions;
 mod audit;
 pub mod bids;
 mod buyers;
+mod closing;
+mod groups;
+mod large_answers;
 mod orders;
 mod purchases;
 mod sales;
@@ -14,6 +17,7 @@ use std::sync::Arc;
 
 use axum::{
     http::{HeaderMap, StatusCode},
+    middleware::map_response_with_state,
     response::Response,
 };
 use outcry_shared::service::http::with_etag;
@@ -31,6 +35,7 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(bids::my_auctions))
         .routes(routes!(staff::cancel_auction))
         .routes(routes!(staff::extend_auction))
+        .routes(routes!(groups::read_group, groups::put_group, groups::edit_group))
         .routes(routes!(staff::cancel_group))
         .routes(routes!(staff::extend_group))
         .routes(routes!(staff::void_bid))
@@ -52,7 +57,9 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(webhooks::delete_webhook))
         .routes(routes!(webhooks::list_deliveries))
         .routes(routes!(webhooks::redeliver))
+        .routes(routes!(closing::read_closing, closing::set_closing))
         .routes(routes!(audit::read_audit_log))
+        .layer(map_response_with_state(Arc::default(), large_answers::bound))
 }
 
 /// A public read, which a cache may keep only if it asks again each time.

@@ -11,12 +11,11 @@ use outcry_shared::{
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::buyers::Buyer;
 use crate::{
     actions::orders::{Intervention, resolve, retry},
     http::{
         body::{Body, Justified, Reason},
-        extract::{Admin, Api, Caller, Named, Query, reader},
+        extract::{Admin, Api, Caller, Named, Person, Query, reader},
         list::{List, OrderQuery, PageQuery, any_of},
     },
     rules::{
@@ -46,7 +45,7 @@ pub struct OrdersQuery {
     #[param(inline)]
     kind: Option<Kind>,
     #[param(value_type = Option<String>, min_length = 1, max_length = 255)]
-    buyer: Option<Buyer>,
+    buyer: Option<Person>,
     /// One or more, with commas between.
     #[serde(default, deserialize_with = "any_of")]
     #[param(explode = false)]
@@ -72,7 +71,7 @@ pub async fn list_orders(
         kind: query.kind,
         sale: query.sale,
         group: query.group,
-        buyer: query.buyer.map(|Buyer(buyer)| buyer),
+        buyer: query.buyer.map(|Person(buyer)| buyer),
         statuses: query.status,
     };
     let (parties, paging) = (parties(&caller)?, page.paging()?);

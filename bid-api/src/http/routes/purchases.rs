@@ -49,7 +49,8 @@ pub struct NewOrder {
     responses(
         (status = 202, description = "The order, which is not settled yet", body = Order),
         (status = 200, description = "The order, settled within the wait: read its `status`", body = Order),
-        (status = 409, description = "`sale_not_live`, `sold_out`, `buyer_limit` or `idempotency_key_reused`"),
+        (status = 409, description = "`sale_not_live`, `sold_out`, `buyer_limit`, `no_payment_method` or \
+            `idempotency_key_reused`"),
     )
 )]
 pub async fn buy(

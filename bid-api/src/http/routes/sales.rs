@@ -15,7 +15,11 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{creation_status, public};
 use crate::{
-    actions::{create::Created, gates::stock_equation, sales},
+    actions::{
+        create::Created,
+        gates::{stock_equation, sweep},
+        sales,
+    },
     http::{
         body::{Body, Justified},
         extract::{Admin, Api, Caller, Named, Query, reader},
@@ -200,5 +204,7 @@ pub async fn cancel_sale(
     responses((status = 200, description = "Where its units are", body = StockEquation))
 )]
 pub async fn read_stock(State(app): Api, _: Admin, Named(id): Named<Id>) -> Result<Json<StockEquation>, Problem> {
+    // No job sweeps a cancelled sale. The equation can be given without Redis.
+    _ = sweep(&app, &id).await;
     Ok(Json(stock_equation(&app, &id).await?.0))
 }

@@ -1,12 +1,18 @@
 //! Random auctions, held to what must be true whichever way the rules are written. `Ledger` uses none of their code.
 
+use std::collections::HashSet;
+
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
 
 use super::*;
-use crate::rules::increment::Tier;
+use crate::rules::{
+    history::Effect,
+    increment::Tier,
+    void::{Logged, Replay},
+};
 
 /// The bids that were taken, oldest first, as bidder and amount.
 #[derive(Default)]
@@ -39,6 +45,21 @@ impl Ledger {
 
 fn step(tiers: &[(i64, i64)], amount: i64) -> i64 {
     tiers.iter().rfind(|(from, _)| *from <= amount).unwrap().1
+}
+
+/// The rungs of a lot that starts at 100, climbed one by one.
+fn ladder(tiers: &[(i64, i64)]) -> Vec<i64> {
+    let next = |&rung: &i64| {
+        let climbed = rung + step(tiers, rung);
+        Some(tiers.iter().map(|&(from, _)| from).find(|from| (rung + 1..climbed).contains(from)).unwrap_or(climbed))
+    };
+    std::iter::successors(Some(100), next).take_while(|&rung| rung < 1000).collect()
+}
+
+fn logged(bid: &Bid) -> Logged {
+    let rival = bid.rival.as_ref().filter(|_| bid.effect == Effect::Outbid);
+    let leader = rival.map_or(&bid.offer.bidder, |rival| &rival.bidder).alias;
+    Logged { offer: bid.offer.clone(), effect: bid.effect, price: bid.price, leader }
 }
 
 fn increment(tiers: &[(i64, i64)]) -> Increment {
@@ -90,7 +111,7 @@ proptest! {
             prop_assert!(lot.price >= before.price);
             prop_assert!((before.ends_at..=before.latest_end).contains(&lot.ends_at));
 
-            let lines = bid.lines();
+            let lines = bid.lines(false);
             prop_assert_eq!(lines.is_empty(), lot.state() == before.state());
             prop_assert_eq!(lot.version, before.version + u64::from(!lines.is_empty()));
             prop_assert!(lines.iter().all(|line| line.amount <= lot.price));
@@ -102,16 +123,23 @@ proptest! {
     #[test]
     fn voiding(tiers in tiers(), reserve in reserve(), bids in bids(), picks in any::<[usize; 2]>()) {
         let mut lot = auction(|terms| (terms.increment, terms.reserve_price) = (increment(&tiers), reserve.map(money)));
-        let mut taken: Vec<_> =
+        let mut log: Vec<_> =
             bids.into_iter().filter_map(|(who, amount, _)| bid_at(&mut lot, who, amount, 0).ok()).collect();
+        let (mut taken, mut voided) = (log.clone(), HashSet::new());
         let mut ledger = Ledger(taken.iter().map(|bid| (bid.offer.bidder.alias.0, bid.offer.maximum.get())).collect());
         for pick in picks.into_iter().take(taken.len()) {
             let (version, place) = (lot.version, pick % taken.len());
-            let id = taken[place].offer.id;
-            (_, taken) = lot.void(taken, id, at(0)).unwrap();
+            let mut replay = Replay::new(&lot, taken.remove(place).offer.id, voided.clone());
+            log.iter().for_each(|bid| replay.take(logged(bid)));
+            let result = replay.finish(&mut lot, BidId(version), at(0)).unwrap();
+            voided.extend(result.bids);
+            log.extend(result.restatement);
             ledger.0.remove(place);
             ledger.check(&lot, &tiers);
-            prop_assert!(lot.history_from > version && taken.iter().all(|bid| bid.version >= lot.history_from));
+            prop_assert!(lot.version > version);
+            let last = log.iter().filter(|bid| !voided.contains(&bid.offer.id)).flat_map(|bid| bid.lines(false)).last();
+            let lead = lot.leader().map(|leader| (leader.alias, lot.price));
+            prop_assert!(lead.is_none() || last.map(|line| (line.bidder, line.amount)) == lead);
         }
     }
 
@@ -121,12 +149,30 @@ proptest! {
             auction(|terms| (terms.increment, terms.bidding, terms.on_grid) = (increment(&tiers), Bidding::Flat, true));
         let (mut leader, mut minimum) = (0, 100);
         for (who, amount, _) in bids {
-            let mut grid = std::iter::successors(Some(minimum), |&price| Some(price + step(&tiers, price)));
-            let deserves = who != leader && grid.find(|&price| price >= amount) == Some(amount);
+            let deserves = who != leader && amount >= minimum && ladder(&tiers).contains(&amount);
             prop_assert_eq!(bid(&mut lot, who, amount).ok(), deserves.then_some((who, amount)));
             if deserves {
-                (leader, minimum) = (who, amount + step(&tiers, amount));
+                (leader, minimum) = (who, amount + 1);
             }
+        }
+    }
+
+    #[test]
+    fn a_price_on_a_grid_is_a_rung_or_the_reserve(tiers in tiers(), reserve in reserve(), bids in bids()) {
+        let mut lot = auction(|terms| {
+            (terms.increment, terms.reserve_price, terms.on_grid) = (increment(&tiers), reserve.map(money), true);
+        });
+        let (rungs, mut ledger) = (ladder(&tiers), Ledger::default());
+        let above = |amount| *rungs.iter().find(|&&rung| rung > amount).unwrap();
+        for (who, amount, _) in bids {
+            let Ok((_, price)) = bid(&mut lot, who, above(amount)) else { continue };
+            ledger.0.push((who, above(amount)));
+            let (maximum, rival) = (ledger.best().unwrap().1, ledger.best_of_the_others());
+            let reserve = reserve.filter(|&reserve| maximum >= reserve).unwrap_or(0);
+            prop_assert!(rungs.contains(&price) || price == reserve);
+            prop_assert!((rival.unwrap_or(100)..=maximum).contains(&price) && price >= reserve);
+            prop_assert!(price <= rival.map_or(100, above).max(reserve));
+            prop_assert_eq!(lot.minimum_bid().get(), above(price));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod examples;
 mod invariants;
+mod outages;
 mod webhook_addresses;
 
 use outcry_shared::wire::{Money, Timestamp};

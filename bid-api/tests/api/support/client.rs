@@ -10,6 +10,10 @@ use outcry_shared::{
 };
 use reqwest::{Method, RequestBuilder, header::HeaderMap};
 use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpSocket, TcpStream},
+};
 
 use super::lot;
 
@@ -150,6 +154,27 @@ impl Client {
         self.post(seller("sam"), "/v1/auctions", lot(id, more)).await.is(201)
     }
 
+    /// Creates 1,000 lots, each with nearly the most metadata that there can be.
+    pub async fn create_heavy_lots(&self) {
+        let lots: Vec<_> =
+            (0..1000).map(|n| lot(&format!("lot-{n}"), json!({ "metadata": "x".repeat(8000) }))).collect();
+        self.post(seller("sam"), "/v1/auctions", json!(lots)).await.is(201);
+    }
+
+    /// Reads no more of an answer than its status, and says whether that is 200.
+    pub async fn stall_on(&self, path: &str) -> (TcpStream, bool) {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.set_recv_buffer_size(128 * 1024).unwrap();
+        let mut reader = socket.connect(self.base.trim_start_matches("http://").parse().unwrap()).await.unwrap();
+        reader
+            .write_all(format!("GET {path} HTTP/1.1\r\nHost: outcry\r\nConnection: close\r\n\r\n").as_bytes())
+            .await
+            .unwrap();
+        let mut status = [0; "HTTP/1.1 200".len()];
+        reader.read_exact(&mut status).await.unwrap();
+        (reader, status.ends_with(b"200"))
+    }
+
     pub async fn auction(&self, id: &str) -> Value {
         self.get(anyone(), &format!("/v1/auctions/{id}")).await.ok()
     }
@@ -172,6 +197,20 @@ impl Client {
 
     pub async fn bid(&self, name: &str, id: &str, amount: i64) -> Reply {
         self.bid_with_key(name, id, amount, Id::generate().as_str()).await
+    }
+
+    pub async fn void(&self, who: Who, id: &str, line: &Value) -> Reply {
+        self.post(who, &format!("/v1/auctions/{id}/bids/{}/void", line["id"].as_str().unwrap()), json!({})).await
+    }
+
+    pub async fn hold_closing(&self, held: bool) -> Value {
+        self.send(Method::PUT, admin(), "/v1/closing", json!({ "held": held })).await.ok()
+    }
+
+    /// The `cause` of each of a lot's extensions.
+    pub async fn extensions(&self, id: &str) -> Vec<Value> {
+        let events = self.list(admin(), &format!("/v1/audit?auction={id}&type=auction.extended")).await;
+        events.iter().map(|event| event["data"]["cause"].clone()).collect()
     }
 
     /// Places bids that must all be accepted.

@@ -14,7 +14,7 @@ use outcry_local::{
     Redis,
     testing::{Database, FaultProxy, redis},
 };
-use outcry_shared::wire::Timestamp;
+use outcry_shared::wire::{Id, Timestamp};
 pub use payments::{GATE, Shop, sale};
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
@@ -60,13 +60,52 @@ impl Site {
         self.sql.query_one(&format!("SELECT count(*) FROM {from}"), &[]).await.unwrap().get(0)
     }
 
-    /// Makes an auction's time run out, and waits for the closer.
+    /// Makes an auction's time run out, and waits for the closer. On a busy machine a slow start is an outage, which
+    /// extends the lot, so this may take more than one try.
     pub async fn close(&self, id: &str) -> Value {
-        self.execute(&format!("UPDATE auctions SET ends_at = date_trunc('ms', now()) WHERE id = '{id}'")).await;
+        let end =
+            format!("UPDATE auctions SET ends_at = date_trunc('ms', now()) WHERE id = '{id}' AND ends_at > now()");
         eventually("the close", async || {
+            self.execute(&end).await;
             Some(self.auction(id).await).filter(|lot| !["open", "closing"].contains(&lot["status"].as_str().unwrap()))
         })
         .await
+    }
+
+    /// Gives lots new ends, in seconds from now.
+    pub async fn set_ends(&self, ends: &[(&str, i64)]) {
+        let cases: String = ends.iter().map(|(id, seconds)| format!("WHEN '{id}' THEN {seconds} ")).collect();
+        let end = format!("date_trunc('ms', now()) + interval '1 second' * CASE id {cases} END");
+        self.execute(&format!("UPDATE auctions SET ends_at = {end} WHERE {end} IS NOT NULL")).await;
+    }
+
+    pub async fn end_of(&self, id: &str) -> Timestamp {
+        time(&self.auction(id).await["ends_at"])
+    }
+
+    /// Waits until the closer has had a round since this was called.
+    pub async fn let_the_closer_pass(&self) {
+        let id = Id::generate();
+        self.create(id.as_str(), json!({ "starts_at": in_seconds(600) })).await;
+        self.execute(&format!("UPDATE auctions SET starts_at = now() WHERE id = '{id}'")).await;
+        eventually("the lot to open", async || self.auction(id.as_str()).await["version"] != 1).await;
+        self.until_the_next_proof().await;
+    }
+
+    pub async fn until_the_next_proof(&self) {
+        let now: String = self.sql.query_one("SELECT now()::text", &[]).await.unwrap().get(0);
+        eventually("a proof", async || self.count(&format!("installation WHERE heartbeat_at > '{now}'")).await == 1)
+            .await;
+    }
+
+    /// Kills the first bid API, and makes it look as if that had been `seconds` ago.
+    pub async fn go_down_for(&mut self, seconds: u64) {
+        self.api.kill().await;
+        let others = "pg_stat_activity WHERE datname = current_database() AND application_name = 'outcry'";
+        eventually("its sessions to end", async || self.count(others).await == 0).await;
+        let outage =
+            format!("UPDATE installation SET heartbeat_at = now() - interval '{seconds} s'; DELETE FROM bid_apis");
+        self.execute(&outage).await;
     }
 
     /// A session that holds a row's lock until it is dropped.
@@ -167,4 +206,33 @@ pub fn every_kind_of_read(id: &str) -> [String; 16] {
         "/v1/audit?limit=3&type=bid.voided",
     ]
     .map(|path| path.replace("ID", id))
+}
+
+pub async fn fill_long_lists(api: &Client, session: &tokio_postgres::Client, rows: u64) {
+    api.create("long", json!({ "group": "long" })).await;
+    api.bids("long", &[("ann", 100)]).await;
+    session.batch_execute(&format!("SET outcry.rows = {rows}; {}", include_str!("long_lists.sql"))).await.unwrap();
+}
+
+/// Reads of what [`fill_long_lists`] made, each with who may send it.
+pub fn reads_of_long_lists() -> impl Iterator<Item = (Who, String)> {
+    let of_admins = [
+        "/v1/auctions?status=closing",
+        "/v1/auctions?status=scheduled",
+        "/v1/auctions?status=open",
+        "/v1/auctions?group=long&status=scheduled",
+        "/v1/auctions?group=long&status=sold",
+        "/v1/auctions/long/bids?order=asc",
+        "/v1/auctions/long/bids?order=desc",
+        "/v1/auctions/long/raises?",
+        "/v1/auctions/long/bidders?",
+        "/v1/auctions/long/bidders?alias=bidder-900",
+        "/v1/audit?type=bid.placed",
+        "/v1/audit?type=bid.outbid",
+        "/v1/audit?auction=long",
+        "/v1/audit?auction=long&order=desc",
+        "/v1/audit?auction=long&type=auction.extended,bid.outbid,bid.voided",
+    ];
+    let reads = of_admins.map(|path| (admin(), path)).into_iter().chain([(buyer("collector"), "/v1/me/auctions?")]);
+    reads.map(|(who, path)| (who, path.to_owned()))
 }

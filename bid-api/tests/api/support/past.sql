@@ -12,7 +12,7 @@ SELECT nextval('list_order'), id, 3, 'sold', 100, 150, 1, 1, buyer, 1, at, at, a
     '{0,5}', 'maximum', false, true, 120, 120, 86400, 'A lot that was sold long ago'
 FROM past;
 
-INSERT INTO bidders (auction_id, buyer, alias) SELECT id, buyer, 1 FROM past;
+INSERT INTO bidders (auction_id, buyer, alias, lot_end, lot_no) SELECT id, buyer, 1, at, n FROM past;
 
 INSERT INTO bids (id, auction_id, version, at, maximum, price, alias, buyer, replayed, effect)
 SELECT n, id, 2, at, 150, 100, 1, buyer, false, 'led' FROM past;

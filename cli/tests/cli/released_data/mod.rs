@@ -97,11 +97,17 @@ async fn every_releases_data_still_opens() {
             assert_still_says(&api.get(path).await, then, &format!("{} {path}", release.display()));
         }
 
+        assert_eq!(api.get("/v1/groups/winter").await["owner"], "staff");
+        assert_eq!(api.get("/v1/closing").await["held"], false);
+
         let retry = api.call("ada", Method::POST, "/v1/auctions/open/bids", json!({ "amount": 500 })).await;
         assert_eq!(retry.headers()["idempotent-replayed"], "true");
         // Only Ada's silent raise to 900 beats this.
         let challenge = api.bid("chloe", "open", 800).await;
         assert_eq!((&challenge["outcome"], &challenge["auction"]["price"]), (&json!("outbid"), &json!(810)));
+        let line = &api.get("/v1/auctions/open/bids?order=desc").await["items"][1];
+        let void = format!("/v1/auctions/open/bids/{}/void", line["id"].as_str().unwrap());
+        assert_eq!(api.ok("staff", Method::POST, &void, json!({})).await["price"], 410);
         let buy = async |buyer| api.call(buyer, Method::POST, "/v1/sales/open/orders", json!({ "quantity": 1 })).await;
         eventually("a purchase is replayed", async || buy("ada").await.headers().contains_key("idempotent-replayed"))
             .await;

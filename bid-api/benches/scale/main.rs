@@ -1,24 +1,40 @@
-//! Times a mass close, and reads and the closer beside a long past.
+//! Times what depends on size: a mass close, a long past, and one large thing beside the rest.
 //!
 //!     cargo bench -p outcry-bid-api --bench scale -- close 25000
 //!     cargo bench -p outcry-bid-api --bench scale -- past 5000000
 
-#[path = "../tests/api/support/mod.rs"]
+mod harm;
+#[path = "../../tests/api/support/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 mod support;
 
 use std::time::{Duration, Instant};
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use futures::StreamExt;
 use outcry_shared::wire::Timestamp;
 use support::*;
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Scenario {
+    /// This many lots end in one second
+    Close,
+    /// This many auctions finished long ago
+    Past,
+    /// A bid is voided on a lot that has this many
+    Void,
+    /// Each list has a tenth of this many rows, and then this many
+    Lists,
+    /// Redis comes back empty under a flash sale with this many orders
+    RedisRestart,
+    /// This many readers stall on a page of 8 MB
+    SlowReaders,
+}
+
 #[derive(Parser)]
 struct Arguments {
-    /// `close`: this many lots end in one second. `past`: this many auctions finished long ago
-    #[arg(value_parser = ["close", "past"], default_value = "close")]
-    scenario: String,
+    #[arg(default_value = "close")]
+    scenario: Scenario,
     #[arg(default_value_t = 25_000)]
     count: u64,
     /// Cargo passes this
@@ -29,9 +45,17 @@ struct Arguments {
 #[tokio::main]
 async fn main() {
     let Arguments { scenario, count, .. } = Arguments::parse();
-    if scenario == "close" {
-        return mass_close(&Site::start().await, "mass", count).await;
+    match scenario {
+        Scenario::Close => mass_close(&Site::start().await, "mass", count).await,
+        Scenario::Past => long_past(count).await,
+        Scenario::Void => harm::void(count).await,
+        Scenario::Lists => harm::long_lists(count).await,
+        Scenario::RedisRestart => harm::redis_restart(count).await,
+        Scenario::SlowReaders => harm::slow_readers(count).await,
     }
+}
+
+async fn long_past(count: u64) {
     for (name, past) in [("short", count.min(1000)), ("long", count)] {
         let site = Site::start().await;
         fill_with_past_auctions(&site.sql, past).await;
@@ -52,14 +76,18 @@ fn spread(mut samples: Vec<Duration>) -> String {
 async fn time_reads(site: &Site, id: &str) {
     site.sell(id, "ann", json!({ "group": id })).await;
     for path in every_kind_of_read(id) {
-        let (request, mut samples) = (site.request(Method::GET, admin(), &path), Vec::new());
-        for _ in 0..300 {
-            let started = Instant::now();
-            Reply::to(request.try_clone().unwrap()).await.ok();
-            samples.push(started.elapsed());
-        }
-        println!("  {path}: {}", spread(samples));
+        time_read(site, admin(), &path).await;
     }
+}
+
+async fn time_read(site: &Site, who: Who, path: &str) {
+    let (request, mut samples) = (site.request(Method::GET, who, path), Vec::new());
+    for _ in 0..300 {
+        let started = Instant::now();
+        Reply::to(request.try_clone().unwrap()).await.ok();
+        samples.push(started.elapsed());
+    }
+    println!("  {path}: {}", spread(samples));
 }
 
 /// Every lot has a bid, so every close makes an order. One bidder keeps bidding on another lot meanwhile.
