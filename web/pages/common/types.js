@@ -11,6 +11,7 @@
  * @typedef {object} Terms
  * @property {string | null} group
  * @property {number} starting_price
+ * @property {number | { from: number, step: number }[]} increment
  * @property {"maximum" | "flat"} bidding
  * @property {{ window_seconds: number, extend_seconds: number }} soft_close
  */
@@ -19,6 +20,17 @@
 
 /** @typedef {SaleState & { title: string, initial_stock: number, per_buyer: number }} Sale */
 
-/** @typedef {{ id: string, version: number, bidder: string, amount: number, automatic: boolean, at: string }} Line */
+/**
+ * A line of a lot's history.
+ * @typedef {object} Line
+ * @property {string} id
+ * @property {number} version
+ * @property {string} bidder
+ * @property {number} amount
+ * @property {string} at
+ * @property {boolean} automatic
+ * @property {boolean} voided
+ * @property {boolean} restated Not a bid: who leads, and at what price, after a void.
+ */
 
 export {};

@@ -5,6 +5,7 @@ import { drawCountdown } from "../common/countdown.js";
 import { h, setLabel, setText } from "../common/dom.js";
 import { isBuyer } from "../common/identity.js";
 import { askToBecomeBuyer } from "../common/shell.js";
+import { onDeliberateSubmit } from "../common/submit.js";
 import { ORDERS, sentence } from "../common/words.js";
 
 /** @import { Order, SaleState } from "../../client/outcry.js" */
@@ -33,6 +34,8 @@ export class Drop {
     this.#quantity = h("input", { type: "number", min: "1", max: String(sale.per_buyer), value: "1", required: true });
     const quantity = h("label", { class: "quantity", hidden: sale.per_buyer === 1 }, "Quantity", this.#quantity);
     const price = h("p", { class: "price" }, formatMoney(sale.price, sale.currency));
+    const form = h("form", {}, quantity, this.#button);
+    onDeliberateSubmit(form, () => this.#submit());
     const body = h(
       "div",
       { class: "drop-body" },
@@ -45,7 +48,7 @@ export class Drop {
       ),
       h("p", { class: "flags" }, this.#stock, h("span", { class: "muted" }, `Limit ${sale.per_buyer} each`)),
       this.#gauge,
-      h("form", { submit: (event) => this.#submit(event) }, quantity, this.#button),
+      form,
       this.#problem,
       this.#orders,
     );
@@ -95,9 +98,7 @@ export class Drop {
     this.tick();
   }
 
-  /** @param {Event} event */
-  async #submit(event) {
-    event.preventDefault();
+  async #submit() {
     if (this.#button.ariaDisabled === "true") return;
     if (!isBuyer) return askToBecomeBuyer();
     const { quantity, key } = this.#unanswered ?? { quantity: this.#quantity.valueAsNumber, key: undefined };
@@ -122,6 +123,7 @@ function explain(error) {
     sold_out: "Not enough is left. Units come back when a payment fails.",
     buyer_limit: "That would take you past the limit for one buyer.",
     sale_not_live: "This drop is not open.",
+    no_payment_method: "Store a card before you buy.",
     outcome_unknown: "No answer came. Buy again: it will count only once.",
   };
   return (error instanceof OutcryError && reasons[error.code]) || sentence(error);

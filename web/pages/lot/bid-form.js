@@ -5,6 +5,7 @@ import { byId, setText } from "../common/dom.js";
 import { isBuyer } from "../common/identity.js";
 import { readMoney } from "../common/read-money.js";
 import { askToBecomeBuyer } from "../common/shell.js";
+import { onDeliberateSubmit } from "../common/submit.js";
 import { sentence } from "../common/words.js";
 
 /** @import { Lot } from "../common/types.js" */
@@ -20,21 +21,18 @@ export class BidForm {
   #form = byId("bid-form");
   #input = /** @type {HTMLInputElement} */ (byId("amount"));
   #suggested = { text: "", amount: 0, at: -Infinity };
-  #busy = false;
   #isPlacing = false;
   /** @type {{ amount: number, key: string } | undefined} */
   #unanswered;
+  /** @type {string | undefined} The alias that this form has bid under. */
+  #alias;
   #lot;
 
   /** @param {Lot} lot */
   constructor(lot) {
     this.#lot = lot;
     this.#input.addEventListener("input", () => this.#complain(""));
-    this.#form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      if (!isBuyer) void askToBecomeBuyer();
-      else if (!this.#busy) void this.#submit();
-    });
+    onDeliberateSubmit(this.#form, async () => (isBuyer ? this.#submit() : askToBecomeBuyer()));
   }
 
   /** @param {Lot} lot */
@@ -86,6 +84,7 @@ export class BidForm {
     if (amount >= minimum_bid * VERY_LARGE_TIMES) {
       return confirm(`That is far above the minimum of ${minimum}, and a bid cannot be taken back.`);
     }
+    if (isSuggested && !this.#unanswered && this.#lot.leader === this.#alias) return confirm("You already lead.");
     const isFresh = isSuggested && performance.now() - this.#suggested.at < READING_TIME_MS;
     return isFresh ? confirm("The minimum changed just now.") : amount;
   }
@@ -95,7 +94,8 @@ export class BidForm {
     const idempotencyKey = this.#unanswered?.amount === amount ? this.#unanswered.key : undefined;
     [this.#unanswered, this.#isPlacing] = [undefined, true];
     try {
-      const { outcome } = await outcry.bid(this.#lot.id, amount, { idempotencyKey });
+      const { outcome, alias } = await outcry.bid(this.#lot.id, amount, { idempotencyKey });
+      this.#alias = alias;
       this.#suggest(-Infinity);
       if (outcome === "outbid") this.#complain("Your bid was placed, but an earlier maximum is at least as high.");
     } catch (error) {
@@ -110,7 +110,6 @@ export class BidForm {
 
   /** @param {boolean} busy The button is not disabled, which would take the focus from it. */
   #setBusy(busy) {
-    this.#busy = busy;
     byId("place").ariaDisabled = String(busy);
   }
 

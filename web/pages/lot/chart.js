@@ -31,10 +31,12 @@ export function chart(lines, currency) {
 
   const [start, end] = [Date.parse(first.at), Date.parse(last.at)];
   const x = (/** @type {Line} */ { at }) => (LAST_X * (Date.parse(at) - start)) / (end - start || 1);
-  const y = (/** @type {Line} */ { amount }) =>
-    TOP_Y + ((BOTTOM_Y - TOP_Y) * (last.amount - amount)) / (last.amount - first.amount || 1);
+  // A void can lower the price.
+  const amounts = steps.map(({ amount }) => amount);
+  const [least, most] = [Math.min(...amounts), Math.max(...amounts)];
+  const y = (/** @type {Line} */ { amount }) => TOP_Y + ((BOTTOM_Y - TOP_Y) * (most - amount)) / (most - least || 1);
   const path = `M0 ${y(first)}${steps.map((step) => `H${x(step)}V${y(step)}`).join("")}H100`;
-  const [low, high] = [first, last].map(({ amount }) => formatMoney(amount, currency));
+  const [low, high, opening, latest] = [least, most, first.amount, last.amount].map((it) => formatMoney(it, currency));
   const [from, to] = [start, end].map((time) => new Date(time).toLocaleTimeString());
 
   const plot = svg(
@@ -47,7 +49,7 @@ export function chart(lines, currency) {
   );
   /** @param {string} name @param {string[]} ends */
   const axis = (name, ends) => h("div", { class: name }, ...[...new Set(ends)].map((text) => h("span", {}, text)));
-  const summary = `The price went from ${low} at ${from} to ${high} at ${to}.`;
+  const summary = `The price went from ${opening} at ${from} to ${latest} at ${to}.`;
   return h(
     "div",
     { class: "plot", role: "img", "aria-label": summary },

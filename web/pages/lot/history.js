@@ -8,6 +8,12 @@ import { chart } from "./chart.js";
 
 const NEWEST_LINES = 200;
 
+/** @param {Line} line */
+function remark({ voided, restated, automatic }) {
+  if (voided) return " (voided)";
+  return restated ? " (after a void)" : automatic ? " (auto)" : "";
+}
+
 /** The bids, as a table and a chart. */
 export class History {
   /** @type {Line[]} */
@@ -22,7 +28,7 @@ export class History {
     columns: [
       {
         head: "Bidder",
-        text: ({ bidder, automatic }) => (bidder === this.#alias ? "You" : bidder) + (automatic ? " (auto)" : ""),
+        text: (line) => (line.bidder === this.#alias ? "You" : line.bidder) + remark(line),
       },
       { head: "Placed", text: ({ at }) => new Date(at).toLocaleTimeString(), class: "muted" },
 
@@ -35,14 +41,14 @@ export class History {
   }
 
   /**
-   * Reads it all again, since voiding a bid rewrites the history.
+   * Reads it all again, since voiding a bid marks older lines.
    * @param {{ id: string, currency: string }} lot
    */
   async load({ id, currency }) {
     this.#lines = await list(`/v1/auctions/${id}/bids`, { order: "desc", limit: String(NEWEST_LINES) });
     this.#currency = currency;
     this.#table.draw(this.#lines);
-    byId("chart").replaceChildren(chart(this.#lines.toReversed(), currency));
+    byId("chart").replaceChildren(chart(this.#lines.filter((line) => !line.voided).reverse(), currency));
   }
 
   /** @param {string | undefined} alias The visitor's. */

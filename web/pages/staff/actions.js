@@ -1,5 +1,6 @@
 /** Actions that more than one part of the console offers. */
 
+import { newKey } from "../../client/api.js";
 import { outcry } from "../common/connection.js";
 import { numberField } from "./create.js";
 import { REASON, openForm } from "./form.js";
@@ -13,13 +14,15 @@ import { REASON, openForm } from "./form.js";
 
 /** @param {Target} target */
 export function extend({ name, path, fields = [] }) {
+  // One key for the life of the form, so that sending it again after a lost answer extends once.
+  const idempotencyKey = newKey();
   openForm({
     title: `Extend ${name}`,
     verb: "Extend",
     fields: [...fields, numberField("minutes", "By minutes", "5"), REASON],
     submit: (values) => {
       const body = { seconds: Number(values.minutes) * 60, reason: values.reason };
-      return outcry.request("POST", `${path(values)}/extend`, { body });
+      return outcry.request("POST", `${path(values)}/extend`, { body, idempotencyKey });
     },
   });
 }

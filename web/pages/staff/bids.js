@@ -51,7 +51,8 @@ export function openBids({ id, title, currency }) {
     const reads = [list(`${path}/bids`, { order: "desc" }), list(`${path}/raises`), list(`${path}/bidders`)];
     const [lines, raises, bidders] = await Promise.all(reads);
     const buyers = new Map(bidders.map(({ alias, buyer }) => [alias, buyer]));
-    const bids = [...lines.filter((line) => !line.automatic), ...raises].sort((a, b) => b.at.localeCompare(a.at));
+    const standing = lines.filter((line) => !line.automatic && !line.voided);
+    const bids = [...standing, ...raises].sort((a, b) => b.at.localeCompare(a.at));
     table.draw(bids.map((bid) => ({ ...bid, buyer: buyers.get(bid.bidder) })));
   }
   const reload = () => load().catch((error) => setText(problem, sentence(error)));

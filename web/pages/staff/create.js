@@ -121,11 +121,17 @@ export function createDrop() {
 }
 
 /** @param {Lot} lot */
-export function editLot({ id, title, currency, starting_price }) {
+export function editLot({ id, title, currency, starting_price, increment }) {
+  const tiers = Array.isArray(increment) ? increment : [{ from: 0, step: increment }];
+  const stepName = (/** @type {number} */ from) => (from === 0 ? "increment" : `increment_${from}`);
+  const stepFields = tiers.map(({ from }) => {
+    const label = tiers.length === 1 ? "Increment" : `Increment from ${formatMoney(from, currency)}`;
+    return moneyField(stepName(from), label, { required: false });
+  });
   const fields = [
     { ...TITLE, value: title },
     moneyField("starting_price", "Starting price", { required: false }),
-    moneyField("increment", "Increment", { required: false }),
+    ...stepFields,
     moneyField("reserve_price", "Reserve", { required: false }),
   ];
   openForm({
@@ -134,7 +140,14 @@ export function editLot({ id, title, currency, starting_price }) {
     verb: "Save",
     fields,
     submit: async (values) => {
-      const body = { title: values.title, ...(await readAmounts(fields, values, currency)) };
+      const amounts = await readAmounts(fields, values, currency);
+      const steps = tiers.map(({ from, step }) => ({ from, step: amounts[stepName(from)] ?? step }));
+      const body = {
+        title: values.title,
+        starting_price: amounts.starting_price,
+        reserve_price: amounts.reserve_price,
+        increment: stepFields.some(({ name }) => name in amounts) ? steps : undefined,
+      };
       await outcry.request("PATCH", `/v1/auctions/${id}`, { body });
     },
   });

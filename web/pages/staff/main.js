@@ -3,6 +3,7 @@ import { byId, h, setText } from "../common/dom.js";
 import { become, identities, me } from "../common/identity.js";
 import { drawHeader } from "../common/shell.js";
 import { blocksPanel } from "./blocks.js";
+import { closingPanel } from "./closing.js";
 import { deadLettersPanel } from "./dead-letters.js";
 import { onAction } from "./form.js";
 import { gatewayPanel } from "./gateway.js";
@@ -31,5 +32,5 @@ function gate() {
 
 drawHeader({ watches: false });
 await clockReady;
-const parts = [gatewayPanel, ordersPanel, lotsPanel, salesPanel, blocksPanel, deadLettersPanel, toast];
+const parts = [gatewayPanel, ordersPanel, lotsPanel, salesPanel, closingPanel, blocksPanel, deadLettersPanel, toast];
 byId("console").append(...(me?.roles.includes("admin") ? parts : [gate]).map((part) => part()));

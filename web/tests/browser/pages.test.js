@@ -77,6 +77,78 @@ test("by keyboard, a slip is refused by cause and a huge bid takes more than Ent
   assert.equal((await site.staff.request("GET", `/v1/auctions/${id}`)).bid_count, 0);
 });
 
+/**
+ * Presses twice in each way that a person may by accident. The page's clock stands still but for `fastForward`, and
+ * the second press comes only once the first has been answered.
+ */
+async function pressTwice(page, button, answered) {
+  const click = (clickCount) => page.mouse.down({ clickCount }).then(() => page.mouse.up({ clickCount }));
+  const wait = () => page.clock.fastForward(1500);
+  const enter = () => page.keyboard.press("Enter");
+  const hold = () => page.keyboard.down("Enter");
+  const ways = [
+    [() => button.hover().then(() => click(1)), () => wait().then(() => click(2))],
+    [enter, enter],
+    [
+      hold,
+      () =>
+        wait()
+          .then(hold)
+          .then(() => page.keyboard.up("Enter")),
+    ],
+  ];
+  let sent = 0;
+  page.on("request", (request) => (sent += Number("idempotency-key" in request.headers())));
+  for (const [round, [first, second]] of ways.entries()) {
+    await wait();
+    await button.focus();
+    await first();
+    await answered(round + 1);
+    await button.and(page.locator("[aria-disabled=false]")).waitFor();
+    await second();
+    await page.evaluate(() => fetch("/v1/time"));
+    assert.deepEqual([sent, await page.getByRole("dialog").count()], [round + 1, 0]);
+  }
+}
+
+async function visitWithStillClock(t, path) {
+  const page = await site.visitor(t);
+  await page.clock.install();
+  await enter(page, site.url + path, "Ada");
+  await shows(page, "#connection", "Live");
+  await page.clock.pauseAt(Date.now() + 1000);
+  return page;
+}
+
+test("a double click, a second Enter or a held key places one bid", async (t) => {
+  const id = await site.lot({ currency: "JPY", starting_price: 40_000, increment: 2000 });
+  await (await site.client("ben")).bid(id, 900_000);
+  const page = await visitWithStillClock(t, `/lots/${id}`);
+  await pressTwice(page, page.locator("#place"), () => shows(page, "#refusal", "Your bid was placed"));
+});
+
+test("a leader is asked before the suggested amount raises their own bid", async (t) => {
+  const id = await site.lot({ currency: "JPY", starting_price: 40_000, increment: 2000 });
+  const page = await visitWithStillClock(t, `/lots/${id}`);
+  await page.locator("#place").click();
+  await eventually("the next suggestion", async () => (await page.locator("#amount").inputValue()) === "42000");
+  await page.clock.fastForward(1500);
+  await page.keyboard.press("Enter");
+  await shows(page, "dialog", "You already lead.");
+});
+
+test("a double click, a second Enter or a held key buys once", async (t) => {
+  const id = await site.sale({ stock: 9, per_buyer: 9 });
+  const page = await visitWithStillClock(t, "/drops");
+  const drop = page.locator(`[data-id=${id}]`);
+  await pressTwice(page, drop.getByRole("button"), (count) =>
+    drop
+      .locator(".orders p")
+      .nth(count - 1)
+      .waitFor(),
+  );
+});
+
 test("titles and metadata stay text, and fit a phone, on every page", async (t) => {
   const markup = `<img src=x onerror="alert(1)"><b>${"W".repeat(120)}</b>`;
   const id = await site.lot({

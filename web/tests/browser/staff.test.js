@@ -49,6 +49,29 @@ test("staff create, edit, extend and cancel a lot while a visitor watches", asyn
   await shows(visitor, "#result", "withdrawn");
 });
 
+test("an edit keeps a lot's tiers, and can change the step of one", async (t) => {
+  const increment = [
+    { from: 0, step: 500 },
+    { from: 50_000, step: 1000 },
+  ];
+  const id = await site.lot({ increment });
+  const [staff, read] = [await openConsole(t), () => site.staff.request("GET", `/v1/auctions/${id}`)];
+  await act(staff, `Edit: ${id}`, { starting_price: "90" });
+  assert.deepEqual((await read()).increment, increment);
+  await act(staff, `Edit: ${id}`, { increment: "7" });
+  assert.deepEqual((await read()).increment, [{ from: 0, step: 700 }, increment[1]]);
+});
+
+test("staff hold closing and release it", async (t) => {
+  const [staff, id] = [await openConsole(t), await site.sale({})];
+  const ada = await site.client("ada");
+  await act(staff, "Hold closing");
+  await shows(staff, "#closing", "Held by an admin");
+  await assert.rejects(ada.buy(id), { code: "sale_not_live" });
+  await act(staff, "Release closing");
+  assert.equal((await ada.buy(id, { waitSeconds: 30 })).status, "confirmed");
+});
+
 test("staff extend and cancel a group", async (t) => {
   const ids = [await site.lot({ group: "spring" }), await site.lot({ group: "spring" })];
   const read = () => Promise.all(ids.map((id) => site.staff.request("GET", `/v1/auctions/${id}`)));
@@ -74,10 +97,7 @@ test("staff see who is behind an alias, void their bid, and block and unblock th
   await act(staff, `Block: ${alias}`);
   await act(staff, `Void: ${alias}`);
   await Promise.all([shows(visitor, "#standing", "You lead."), shows(visitor, "#price", "$100.00")]);
-  await eventually(
-    "the history to be rewritten",
-    async () => (await visitor.locator("#history tbody tr").count()) === 1,
-  );
+  await shows(visitor, "#history tr", `${alias} (voided)`);
   await assert.rejects(ben.bid(id, 20_000), { code: "forbidden" });
 
   await staff.keyboard.press("Escape");
