@@ -12,12 +12,17 @@ use super::{
 };
 use crate::rules::outage::{Cause, FailedBids, Owed, SoftLot};
 
-/// Ids that name no unfinished soft-close lot are left out.
+/// Only for lots that are in their soft close. Under overload bids fail on thousands of others, and the closer would
+/// lock each of them to find that it is owed nothing.
 pub(super) fn insert_failed_bids(failed: &HashMap<Id, FailedBids>) -> Option<Sql> {
     let insert = sql!(
         "INSERT INTO owed_extensions (cause, auction_id, received_at, at)
-         SELECT $1, failed.* FROM unnest($2::text[], $3::timestamptz[], $4::timestamptz[]) AS failed (lot)
-         WHERE (SELECT window_seconds > 0 AND status IN ('scheduled', 'open') FROM auctions WHERE id = lot)",
+         SELECT $1, failed.* FROM unnest($2::text[], $3::timestamptz[], $4::timestamptz[]) AS failed (lot, first, last)
+         WHERE (
+             SELECT status IN ('scheduled', 'open') AND window_seconds > 0
+                 AND ends_at <= last + make_interval(secs => window_seconds)
+             FROM auctions WHERE id = lot
+         )",
         Cause::FailedBid
     );
     (!failed.is_empty()).then(|| {

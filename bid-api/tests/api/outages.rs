@@ -108,12 +108,13 @@ async fn a_5xx_extends_its_lot_alone_and_within_its_cap_and_a_4xx_extends_none()
 
 #[tokio::test]
 async fn a_bid_whose_token_cannot_be_checked_has_failed_too() {
-    let site = Site::with(&["--jwks-url", &format!("http://127.0.0.1:{}/keys", free_port())]).await;
+    let (site, keys) = (Site::start().await, format!("http://127.0.0.1:{}/keys", free_port()));
+    let keyless = site.another_api(&["--jwks-url", &keys, "--jwt-issuer", "site", "--jwt-audience", "outcry"]).await;
     site.create("desk", json!({})).await;
     site.until_the_next_proof().await;
     site.set_ends(&[("desk", 90)]).await;
     let token = format!("{}.e30.e30", URL_SAFE_NO_PAD.encode(r#"{"alg":"RS256","kid":"new"}"#));
-    Reply::to(site.keyed(Who(Some(token)), "/v1/auctions/desk/bids", "k")).await.refused(503, "overloaded");
+    Reply::to(keyless.keyed(Who(Some(token)), "/v1/auctions/desk/bids", "k")).await.refused(503, "overloaded");
     eventually("the extension", async || site.extensions("desk").await == ["failed_bid"]).await;
 }
 
