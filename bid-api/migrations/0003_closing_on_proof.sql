@@ -1,9 +1,16 @@
 -- An index that names the "POSIX" collation serves only a query that names it too. On a near-empty table two indexes
 -- cost the same, and a plan that chose the wrong one would keep it.
 
+-- All at once and in a bid's order, so that a try that meets a lock has done no work.
+LOCK TABLE auctions, sales, bids, bidders, idempotency_keys, orders, blocks, audit_log, installation;
+
 -- Closing
 
--- From here on, `heartbeat_at` is when a bid API last proved that it could take a bid.
+-- When a bid API last proved that it could take a bid. Under its new name, an older bid API that is still running can
+-- close nothing and turns unready. The bids that it fails until then are made up for as an outage.
+ALTER TABLE installation RENAME heartbeat_at TO proved_at;
+UPDATE installation SET proved_at = least(proved_at, now() - interval '6 seconds')
+WHERE EXISTS (SELECT FROM auctions WHERE status = 'open');
 ALTER TABLE installation ADD held_since timestamptz, ADD held_because text;
 
 -- Each running bid API. One that has been silent for a few seconds is deleted.

@@ -58,7 +58,7 @@ impl App {
             redis,
             installation,
             verifier,
-            rate_limit: RateLimit::new(options.user_rate_limit),
+            rate_limit: RateLimit::new(options),
             clock,
             prover: Prover::default(),
             large_catalogues: Semaphore::new(LARGE_CATALOGUES_AT_ONCE),
@@ -73,7 +73,7 @@ impl App {
 
     /// Redis has no say: bids are taken without it.
     pub fn readiness(&self) -> Result<(), &'static str> {
-        if self.stop.is_cancelled() {
+        if self.prover.is_stopping() {
             Err("stopping")
         } else if !self.prover.has_fresh_proof() {
             Err("the database does not take bids")

@@ -7,25 +7,31 @@ use outcry_shared::service::{
     admin,
     http::{bind, serve},
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{Options, app::App, http, jobs};
 
-/// A running bid API whose routes the caller serves.
+/// A running bid API whose routes the caller serves. Dropping it stops its jobs.
 pub struct BidApi {
     app: Arc<App>,
+    _stop_jobs: DropGuard,
 }
 
 impl BidApi {
-    /// Migrates the database and starts the jobs, which run until `stop`.
+    /// Migrates the database and starts the jobs. From `stop` on it is unready and closes no lot, since its port is
+    /// closing; the other jobs go on until [`Self::finish`].
     pub async fn start(options: &Options, stop: CancellationToken) -> anyhow::Result<Self> {
         admin::install_metrics();
-        let stop = stop.child_token();
-        let stop_on_failure = stop.clone().drop_guard();
-        let app = App::new(options, stop).await?;
+        let stop_jobs = CancellationToken::new();
+        let _stop_jobs = stop_jobs.clone().drop_guard();
+        let app = App::new(options, stop_jobs.clone()).await?;
         jobs::start(&app).await?;
-        stop_on_failure.disarm();
-        Ok(Self { app })
+        let stopping = app.clone();
+        tokio::spawn(stop_jobs.run_until_cancelled_owned(async move {
+            stop.cancelled().await;
+            stopping.prover.stop_proving();
+        }));
+        Ok(Self { app, _stop_jobs })
     }
 
     pub fn router(&self) -> Router {
@@ -38,8 +44,9 @@ impl BidApi {
         move || app.readiness()
     }
 
-    /// Returns once `stop` is cancelled and the jobs have ended.
-    pub async fn stopped(&self) {
+    /// Stops the jobs, and lets them finish what they hold.
+    pub async fn finish(self) {
+        self.app.stop.cancel();
         self.app.tasks.wait().await;
     }
 }
@@ -48,19 +55,16 @@ impl BidApi {
 pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<()> {
     let listener = options.listener.bind(options.listen, false)?;
     let admin_listener = bind(options.admin_listen, false)?;
-    let (stop_jobs, stop_admin) = (CancellationToken::new(), CancellationToken::new());
-    let _stop_all = (stop_jobs.clone().drop_guard(), stop_admin.clone().drop_guard());
-    let Some(api) = stop.run_until_cancelled(BidApi::start(&options, stop_jobs.clone())).await.transpose()? else {
+    let Some(api) = stop.run_until_cancelled(BidApi::start(&options, stop.clone())).await.transpose()? else {
         return Ok(());
     };
 
-    let (ready, stopping) = (api.readiness(), stop.clone());
-    let readiness = move || if stopping.is_cancelled() { Err("stopping") } else { ready() };
     let (listen, admin) = (listener.local_addr()?, admin_listener.local_addr()?);
     tracing::info!(%listen, tls = listener.is_tls(), %admin, "the bid API is listening");
-    tokio::spawn(admin::serve(admin_listener, admin::router(readiness), stop_admin));
+    let stop_admin = CancellationToken::new();
+    let _stop_admin = stop_admin.clone().drop_guard();
+    tokio::spawn(admin::serve(admin_listener, admin::router(api.readiness()), stop_admin));
     serve(listener, api.router(), stop).await;
-    stop_jobs.cancel();
-    api.stopped().await;
+    api.finish().await;
     Ok(())
 }

@@ -53,8 +53,8 @@ pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<()
     ensure!(gateway.api_url.is_none(), "`outcry serve` has its own bid API: leave out --api-url (OUTCRY_API_URL)");
     let listener = gateway.listener.bind(gateway.listen, gateway.reuse_port)?;
     let admin = http::bind(gateway.admin_listen, false)?;
-    match stop.run_until_cancelled(Site::start(options)).await.transpose()? {
-        Some(site) => site.serve(listener, admin, Router::new(), stop).await,
+    match stop.run_until_cancelled(Site::start(options, stop.clone())).await.transpose()? {
+        Some(site) => site.serve(listener, admin, Router::new()).await,
         None => Ok(()),
     }
 }
@@ -63,29 +63,21 @@ pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<()
 pub struct Site {
     bid_api: BidApi,
     gateway: outcry_gateway::Options,
-    stop_jobs: CancellationToken,
+    stop: CancellationToken,
 }
 
 impl Site {
-    pub async fn start(options: Options) -> anyhow::Result<Self> {
-        let stop_jobs = CancellationToken::new();
-        let bid_api = BidApi::start(&options.bid_api, stop_jobs.clone()).await?;
-        Ok(Self { bid_api, gateway: options.gateway, stop_jobs })
+    pub async fn start(options: Options, stop: CancellationToken) -> anyhow::Result<Self> {
+        let bid_api = BidApi::start(&options.bid_api, stop.clone()).await?;
+        Ok(Self { bid_api, gateway: options.gateway, stop })
     }
 
-    /// Serves until `stop`, with `more_routes` beside the site's own. The jobs outlast the bids in hand.
-    pub async fn serve(
-        self,
-        listener: Listener,
-        admin: TcpListener,
-        more_routes: Router,
-        stop: CancellationToken,
-    ) -> anyhow::Result<()> {
+    /// Serves until the stop, with `more_routes` beside the site's own. The jobs outlast the bids in hand.
+    pub async fn serve(self, listener: Listener, admin: TcpListener, more_routes: Router) -> anyhow::Result<()> {
         let routes = outcry_web::pages_router().merge(more_routes).fallback_service(self.bid_api.router());
         let bid_api = LocalBidApi { routes, readiness: Arc::new(self.bid_api.readiness()) };
-        let outcome = outcry_gateway::serve(self.gateway, listener, admin, Some(bid_api), stop).await;
-        self.stop_jobs.cancel();
-        self.bid_api.stopped().await;
+        let outcome = outcry_gateway::serve(self.gateway, listener, admin, Some(bid_api), self.stop).await;
+        self.bid_api.finish().await;
         outcome
     }
 }

@@ -381,3 +381,43 @@ tests:
       - expr: count(ALERTS{alertname="OutcryWebhooksDead", alertstate="firing"})
         eval_time: 10m
         exp_samples: []
+  - name: OutcryCertificateExpiring fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_tls_certificate_expiry_timestamp_seconds', values: 1100000x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryCertificateExpiring", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryCertificateExpiring is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_tls_certificate_expiry_timestamp_seconds', values: 1300000x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryCertificateExpiring", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: OutcryCertificateNotRenewed fires
+    interval: 1m
+    input_series:
+      - { series: 'outcry_tls_reload_failing', values: 1x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryCertificateNotRenewed", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{ value: 1 }]
+  - name: OutcryCertificateNotRenewed is quiet
+    interval: 1m
+    input_series:
+      - { series: 'outcry_tls_reload_failing', values: 0x8 1x2 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="OutcryCertificateNotRenewed", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+  - name: One process is both a bid API and a gateway
+    interval: 1m
+    input_series:
+      - { series: 'up{job="outcry-serve"}', values: 1x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname=~"OutcryNo.*", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []

@@ -3,13 +3,13 @@ groups:
   - name: outcry
     rules:
       - alert: OutcryNoBidApi
-        expr: absent(up{job="outcry-bid-api"} == 1)
+        expr: absent(up{job=~"outcry-(bid-api|serve)"} == 1)
         for: 1m
         labels: { severity: page }
         annotations:
           summary: No bid API is running, so nobody can bid and nothing closes
       - alert: OutcryNoGateway
-        expr: absent(up{job="outcry-gateway"} == 1)
+        expr: absent(up{job=~"outcry-(gateway|serve)"} == 1)
         for: 1m
         labels: { severity: page }
         annotations:
@@ -25,13 +25,25 @@ groups:
         for: 1m
         labels: { severity: page }
         annotations:
-          summary: A gateway has no source for its prices
+          summary: A gateway has no source for its prices, or its two sources disagree; its log says which
       - alert: OutcryRedisUnreachable
         expr: outcry_redis_up == 0
         for: 1m
         labels: { severity: page }
         annotations:
           summary: A server cannot reach Redis; prices are slower, and private events and flash sales stop
+      - alert: OutcryCertificateExpiring
+        expr: outcry_tls_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+        labels: { severity: ticket }
+        annotations:
+          summary: A server's TLS certificate expires within 14 days; renew its files
+      - alert: OutcryCertificateNotRenewed
+        # A renewal that writes two files is a bad pair for a moment.
+        expr: outcry_tls_reload_failing == 1
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: A server cannot use its new TLS files, so it keeps the old pair and may not start again; its log says why
       - alert: OutcryExtensionsLate
         expr: >-
           histogram_quantile(0.99, sum by (le)

@@ -15,6 +15,7 @@ use super::{bid::ANSWER_DEADLINE, closing_hold};
 use crate::{
     app::App,
     database_clock::read_clock,
+    outbound::failed_bids,
     rules::{
         closing_hold::HoldCause,
         outage::{Cause, LONGEST_GAP, new_ends},
@@ -28,25 +29,42 @@ const WARM_UP: Duration = Duration::from_secs(2);
 /// Past a wait for a lock, and short enough that a process with stuck writers still reports within an outage's gap.
 const PROBE_DEADLINE: Duration = Duration::from_secs(3);
 
+/// A process that has not reported for this long cannot reach Postgres. The others wait 5 seconds for it.
+const CUT_OFF_AFTER: Duration = Duration::from_secs(2);
+
+/// Closing does not depend on Redis, so one that is frozen is not waited for.
+const REDIS_DEADLINE: Duration = Duration::from_millis(200);
+
 pub struct Prover {
     id: Id,
     first_proof: Mutex<Option<Instant>>,
     last_proof: Mutex<Option<Instant>>,
+    last_report: Mutex<Option<Instant>>,
     is_closing_held: AtomicBool,
+    is_stopping: AtomicBool,
     /// Reports must reach the database in order.
     turn: tokio::sync::Mutex<()>,
 }
 
 impl Default for Prover {
     fn default() -> Self {
-        let (first_proof, last_proof, is_closing_held, turn) = Default::default();
-        Self { id: Id::generate(), first_proof, last_proof, is_closing_held, turn }
+        let (first_proof, last_proof, last_report, is_closing_held, is_stopping, turn) = Default::default();
+        Self { id: Id::generate(), first_proof, last_proof, last_report, is_closing_held, is_stopping, turn }
     }
 }
 
 impl Prover {
     pub fn has_fresh_proof(&self) -> bool {
         self.last_proof.lock().is_some_and(|at| at.elapsed() <= LONGEST_GAP)
+    }
+
+    /// Its writers still work, but no new bid can reach them.
+    pub fn stop_proving(&self) {
+        self.is_stopping.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.is_stopping.load(Ordering::Relaxed)
     }
 
     /// As of the last report.
@@ -57,7 +75,7 @@ impl Prover {
 
 pub struct Proof {
     pub fleet: Fleet,
-    /// Lots that ended by then may be closed. `None` while this process warms up.
+    /// Lots that ended by then may be closed. `None` while this process warms up or stops.
     pub close_by: Option<Timestamp>,
 }
 
@@ -75,7 +93,10 @@ pub async fn prove(app: &App) -> Result<Proof, StoreError> {
     };
     // A probe that had to wait proves only the moment when it got through.
     let now = app.clock.now();
-    let counts = probe.is_ok() && prover.first_proof.lock().get_or_insert_with(Instant::now).elapsed() >= WARM_UP;
+    let counts = probe.is_ok()
+        && !prover.is_stopping()
+        && prover.first_proof.lock().get_or_insert_with(Instant::now).elapsed() >= WARM_UP;
+    _ = timeout(REDIS_DEADLINE, take_over_failed_bids(app)).await;
     let mut fleet = report(app, counts.then_some(now), answered_to).await?;
     probe?;
     *prover.last_proof.lock() = Some(Instant::now());
@@ -85,6 +106,27 @@ pub async fn prove(app: &App) -> Result<Proof, StoreError> {
     }
     let close_by = counts.then(|| fleet.last_proof.min(fleet.answered_to));
     Ok(Proof { fleet, close_by })
+}
+
+/// While this process cannot report its failed bids, leaves those since `after` for another to report.
+pub async fn hand_over_failed_bids(app: &App, after: &Mutex<Timestamp>) -> anyhow::Result<()> {
+    let is_cut_off = app.prover.last_report.lock().is_none_or(|at| at.elapsed() >= CUT_OFF_AFTER);
+    let Some(redis) = app.redis.session().filter(|_| is_cut_off) else { return Ok(()) };
+    let (now, since, mut failed) = (app.clock.now(), *after.lock(), app.bids.unsettled.failed_bids());
+    failed.retain(|_, bids| bids.last_failed >= since);
+    if !failed.is_empty() {
+        failed_bids::leave(&redis, &failed).await?;
+    }
+    *after.lock() = now;
+    Ok(())
+}
+
+async fn take_over_failed_bids(app: &App) -> anyhow::Result<()> {
+    let Some(redis) = app.redis.session() else { return Ok(()) };
+    while let Some(report) = failed_bids::take(&redis).await? {
+        report.iter().for_each(|(lot, bids)| app.bids.unsettled.add_failure(lot, *bids));
+    }
+    Ok(())
 }
 
 /// The last report of a process that has stopped serving, so that no closer waits for another.
@@ -110,6 +152,7 @@ async fn report(app: &App, proved_at: Option<Timestamp>, answered_to: Timestamp)
     let beat = Beat { api: &app.prover.id, proved_at, answered_to, busy_lots, failed_bids };
     let fleet = app.store.heartbeat.get().await?.beat(beat).await?;
     unsettled.forget_reported(failed_bids);
+    *app.prover.last_report.lock() = Some(Instant::now());
     app.prover.is_closing_held.store(fleet.hold.is_some(), Ordering::Relaxed);
     gauge!("outcry_closing_held").set(u8::from(fleet.hold.is_some()));
     Ok(fleet)

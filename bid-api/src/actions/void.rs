@@ -1,8 +1,6 @@
 //! Voiding a bid. The lot's log is replayed while bidding goes on, and the lot is locked only for the last few rows.
 
-use std::time::Duration;
-
-use outcry_shared::wire::{AuctionState, Id};
+use outcry_shared::wire::{AuctionState, Id, Timestamp};
 use serde_json::json;
 
 use super::Error;
@@ -31,8 +29,8 @@ pub async fn void(
     bid: BidId,
     reason: Option<&str>,
 ) -> Result<AuctionState, Error> {
-    // However long the replay takes, the lot is not sold on the mistaken bid meanwhile.
-    let _busy = app.bids.unsettled.mark_busy(id, Duration::ZERO);
+    // However long the replay takes, the lot is not sold on the mistaken bid meanwhile, even if its end has passed.
+    let _busy = app.bids.unsettled.mark_busy(id, app.clock.now().since(Timestamp::from_unix_ms(0)));
     let (pool, missing) = (&app.store.writes, || Refusal::not_found("auction", id));
     for _ in 0..TRIES {
         let auction = pool.get().await?.lot(id).await?.ok_or_else(missing)?.0.auction;

@@ -34,6 +34,10 @@ impl FromRequestParts<Arc<App>> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
+        if let Some(claims) = parts.extensions.remove() {
+            return Ok(Self(claims));
+        }
+        // This fetches the keys again, or finds what is wrong with the token.
         let claims = app.verifier.verify_request(&parts.headers).await?;
         app.rate_limit.check(&claims)?;
         Ok(Self(claims))
@@ -48,12 +52,16 @@ impl FromRequestParts<Arc<App>> for BidCaller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
-        let received = Instant::now();
+        let (received, unsettled) = (Instant::now(), &app.bids.unsettled);
+        let lot = match parts.extensions.get::<Claims>() {
+            Some(_) => None,
+            None => Named::<Id>::from_request_parts(parts, app).await.ok(),
+        };
+        // The lot must not close while its bid waits for the keys.
+        let _busy = lot.as_ref().map(|Named(lot)| unsettled.mark_busy(lot, received.elapsed()));
         let caller = Caller::from_request_parts(parts, app).await;
-        if caller.as_ref().is_err_and(|problem| problem.status.is_server_error())
-            && let Ok(Named::<Id>(lot)) = Named::from_request_parts(parts, app).await
-        {
-            app.bids.unsettled.note_failure(&lot, received.elapsed());
+        if let Some(Named(lot)) = lot.filter(|_| caller.as_ref().is_err_and(|it| it.status.is_server_error())) {
+            unsettled.note_failure(&lot, received.elapsed());
         }
         Ok(Self(caller?.0))
     }

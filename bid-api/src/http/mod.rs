@@ -1,6 +1,5 @@
 //! Routes, and the shapes and status codes of their requests and answers.
 
-mod address_limit;
 mod body;
 mod extract;
 mod list;
@@ -23,7 +22,7 @@ use crate::app::App;
 pub fn router(app: Arc<App>) -> Router {
     let (routes, description) = routes::all().split_for_parts();
     let cors = app.options.cors.layer();
-    let limit = from_fn_with_state(address_limit::AddressLimit::new(&app), address_limit::check);
+    let limit = from_fn_with_state(app.clone(), rate_limit::limit);
     routes
         .with_state(app)
         .merge(openapi::router(&description))

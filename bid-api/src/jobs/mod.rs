@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::{
     actions::{
-        prove::{prove, sign_off},
+        prove::{hand_over_failed_bids, prove, sign_off},
         waiting::answer_waiters,
     },
     app::App,
@@ -36,6 +36,11 @@ pub async fn start(app: &Arc<App>) -> anyhow::Result<()> {
     measure::register_counters();
 
     repeat(app, "probe", ms(1000), |app| async move { Ok(prove(&app).await.map(drop)?) });
+    let handed_over_to = Arc::new(parking_lot::Mutex::new(app.clock.now()));
+    repeat(app, "hand_over", ms(100), move |app| {
+        let after = handed_over_to.clone();
+        async move { hand_over_failed_bids(&app, &after).await }
+    });
     repeat(app, "close", ms(200), close::round);
     repeat(app, "publish", ms(0), relay::publish_news);
     repeat(app, "relay", ms(500), relay::round);

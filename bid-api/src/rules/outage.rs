@@ -49,7 +49,7 @@ pub fn new_ends(lots: &[SoftLot], now: Timestamp) -> Vec<(Id, Timestamp)> {
 }
 
 /// Bids on one lot that were answered with a 5xx.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FailedBids {
     pub first_received: Timestamp,
     pub last_failed: Timestamp,

@@ -104,7 +104,7 @@ impl Connection {
                     keys::select(keys),
                     aliases.column(bidders, |(id, _)| id.clone()).column(buyers(), Subject::clone),
                     blocks.column(buyers(), Subject::clone),
-                    sql!("SELECT heartbeat_at, held_since IS NOT NULL AS is_held FROM installation"),
+                    sql!("SELECT proved_at, held_since IS NOT NULL AS is_held FROM installation"),
                 ],
             )
             .await?;
@@ -112,7 +112,7 @@ impl Connection {
         let mut batch = BidBatch {
             auctions: auctions.collect::<Result<_, _>>()?,
             skipped: HashSet::new(),
-            heartbeat: heartbeat[0].field("heartbeat_at"),
+            heartbeat: heartbeat[0].field("proved_at"),
             is_closing_held: heartbeat[0].field("is_held"),
             remembered: keys::read(&remembered),
             aliases: aliases

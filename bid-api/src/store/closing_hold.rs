@@ -28,6 +28,6 @@ impl Connection {
     /// Gives the heartbeat and the hold, and keeps anyone else from changing either.
     pub async fn lock_installation(self) -> Result<(Transaction, Timestamp, Option<ClosingHold>), StoreError> {
         let (transaction, [rows]) = self.begin_with([sql!("SELECT * FROM installation FOR UPDATE")]).await?;
-        Ok((transaction, rows[0].field("heartbeat_at"), read(&rows[0])))
+        Ok((transaction, rows[0].field("proved_at"), read(&rows[0])))
     }
 }

@@ -35,7 +35,7 @@ pub struct Fleet {
 
 impl Changes {
     pub fn set_heartbeat(&mut self, at: Timestamp) {
-        self.statements.push(sql!("UPDATE installation SET heartbeat_at = greatest(heartbeat_at, $1)", at));
+        self.statements.push(sql!("UPDATE installation SET proved_at = greatest(proved_at, $1)", at));
     }
 }
 
@@ -46,10 +46,10 @@ impl Connection {
         let gap = LONGEST_GAP.as_secs();
         // A heartbeat in the future is left by a clock that was set back, and would hide every outage until then.
         let prove = sql!(
-            "UPDATE installation SET heartbeat_at = CASE
-                 WHEN heartbeat_at > clock_timestamp() THEN coalesce($1, heartbeat_at)
-                 WHEN held_since IS NULL AND heartbeat_at + make_interval(secs => $2::bigint) < $1 THEN heartbeat_at
-                 ELSE greatest(heartbeat_at, $1) END
+            "UPDATE installation SET proved_at = CASE
+                 WHEN proved_at > clock_timestamp() THEN coalesce($1, proved_at)
+                 WHEN held_since IS NULL AND proved_at + make_interval(secs => $2::bigint) < $1 THEN proved_at
+                 ELSE greatest(proved_at, $1) END
              RETURNING *",
             beat.proved_at,
             gap
@@ -75,7 +75,7 @@ impl Connection {
             api.field::<Vec<Id>>("busy_lots").into_iter().zip(api.field::<Vec<Timestamp>>("busy_since"))
         });
         Ok(Fleet {
-            last_proof: installation.field("heartbeat_at"),
+            last_proof: installation.field("proved_at"),
             answered_to: apis.iter().map(|api| api.field("answered_to")).fold(beat.answered_to, Timestamp::min),
             busy_lots: busy_lots.collect(),
             hold: closing_hold::read(installation),

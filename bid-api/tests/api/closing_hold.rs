@@ -91,7 +91,7 @@ async fn a_leap_of_the_clock_holds_closing_and_setting_it_right_loses_nothing() 
     let order = site.bought("ann", "k").await;
     let set_clock = async |seconds: u32| {
         site.execute(&format!("SELECT setval('leap', {seconds})")).await;
-        let is_heard = "installation WHERE heartbeat_at BETWEEN now() - interval '2 seconds' AND now()";
+        let is_heard = "installation WHERE proved_at BETWEEN now() - interval '2 seconds' AND now()";
         eventually("a proof by that clock", async || site.count(is_heard).await == 1).await;
         site.until_the_next_proof().await;
         site.get(admin(), "/v1/closing").await.ok()

@@ -60,6 +60,19 @@ async fn the_first_releases_groups_edits_and_grids_are_carried_over() {
 }
 
 #[tokio::test]
+async fn a_first_release_that_is_still_running_is_fenced_out_and_its_failed_bids_are_made_up_for() {
+    let ((database, session), redis) = (database_of_the_first_release().await, redis().await);
+    // That release closes lots only after this, and is ready only while it works.
+    let old_heartbeat = "UPDATE installation SET heartbeat_at = clock_timestamp()";
+    let soon = "UPDATE auctions SET window_seconds = 120, ends_at = date_trunc('ms', now()) + interval '90 seconds'
+        WHERE id = 'grid'";
+    session.batch_execute(&format!("{soon}; {old_heartbeat}")).await.unwrap();
+    let api = Server::start(&database.url(), &redis.url(), &[]).await;
+    assert!(session.batch_execute(old_heartbeat).await.is_err());
+    eventually("the extension", async || api.auction("grid").await["version"] == 4).await;
+}
+
+#[tokio::test]
 async fn a_migration_that_waits_for_a_backup_keeps_nothing_else_waiting() {
     let ((database, session), redis) = (database_of_the_first_release().await, redis().await);
     let backup = database.connect().await;

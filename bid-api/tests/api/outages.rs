@@ -55,6 +55,7 @@ async fn writers_that_cannot_get_a_connection_are_an_outage() {
     let api = Server::start(url.as_str(), &redis.url(), &[]).await;
     api.create("desk", json!({})).await;
     api.bids("desk", &[("ann", 150)]).await;
+    api.create("lamp", json!({})).await;
     api.auction("desk").await;
 
     session.batch_execute("ALTER ROLE site CONNECTION LIMIT 1").await.unwrap();
@@ -63,14 +64,48 @@ async fn writers_that_cannot_get_a_connection_are_an_outage() {
     eventually("not ready", async || session.batch_execute(end_writers).await.is_ok() && !api.is_ready()).await;
     Reply::to(api.bid_request("bob", "desk", 500, "k")).await.refused(503, "overloaded");
     session.batch_execute("UPDATE auctions SET ends_at = now(); ALTER ROLE site CONNECTION LIMIT -1").await.unwrap();
-    assert_eq!(api.bid_with_key("bob", "desk", 500, "k").await.is(201)["outcome"], "leading");
+    // No bid failed on the lamp, so only the outage can have reopened it.
+    for lot in ["desk", "lamp"] {
+        assert_eq!(api.bid_with_key("bob", lot, 500, lot).await.is(201)["outcome"], "leading");
+    }
+}
+
+#[tokio::test]
+async fn a_bid_api_that_alone_has_lost_postgres_still_reports_its_failed_bids() {
+    let (mut site, link) = Site::with_postgres_proxy().await;
+    let healthy = site.another_api(&[]).await;
+    let cut_off = std::mem::replace(&mut site.api, healthy);
+    site.create("desk", json!({})).await;
+    site.bids("desk", &[("ann", 150)]).await;
+    site.let_the_closer_pass().await;
+    link.refuse();
+    link.cut();
+    site.set_ends(&[("desk", 3)]).await;
+    Reply::to(cut_off.bid_request("bob", "desk", 500, "k")).await.refused(503, "overloaded");
+    eventually("an extension or a sale", async || site.auction("desk").await["version"] != 2).await;
+    assert_eq!(site.bid_with_key("bob", "desk", 500, "k").await.is(201)["outcome"], "leading");
+}
+
+#[tokio::test]
+async fn a_lot_waits_for_a_bid_that_waits_for_the_token_keys() {
+    let (site, provider) = (Site::start().await, tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let keys = format!("http://{}/keys", provider.local_addr().unwrap());
+    let keyless = site.another_api(&["--jwks-url", &keys, "--jwt-issuer", "site", "--jwt-audience", "outcry"]).await;
+    site.create("desk", json!({})).await;
+    site.bids("desk", &[("ann", 150)]).await;
+    site.let_the_closer_pass().await;
+    site.set_ends(&[("desk", 1)]).await;
+    let token = format!("{}.e30.e30", URL_SAFE_NO_PAD.encode(r#"{"alg":"RS256","kid":"new"}"#));
+    Reply::to(keyless.keyed(Who(Some(token)), "/v1/auctions/desk/bids", "k")).await.refused(503, "overloaded");
+    eventually("an extension or a sale", async || site.auction("desk").await["version"] != 2).await;
+    assert_eq!(site.bid_with_key("bob", "desk", 500, "k").await.is(201)["outcome"], "leading");
 }
 
 #[tokio::test]
 async fn a_crash_loop_proves_nothing() {
     let mut site = Site::start().await;
     desk_in_its_last_seconds(&site).await;
-    let has_been_an_outage = "installation WHERE heartbeat_at < now() - interval '7 seconds'";
+    let has_been_an_outage = "installation WHERE proved_at < now() - interval '7 seconds'";
     eventually("an outage", async || {
         site.api.kill().await;
         site.api = site.another_api(&[]).await;
@@ -189,7 +224,7 @@ async fn a_bid_that_beats_the_closer_after_an_outage_is_not_told_that_it_is_late
     // Keeps the prover from dealing with the gap, but not from seeing it.
     let delay = site.database.connect().await;
     delay.batch_execute("BEGIN; SELECT FROM installation FOR KEY SHARE").await.unwrap();
-    site.execute("UPDATE installation SET heartbeat_at = now() - interval '5 minutes'").await;
+    site.execute("UPDATE installation SET proved_at = now() - interval '5 minutes'").await;
     site.until_a_lock_is_awaited().await;
     site.set_ends(&[("desk", -60)]).await;
     let early = Reply::to(site.bid_request("ann", "desk", 150, "k")).await;

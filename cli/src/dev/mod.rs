@@ -111,10 +111,10 @@ async fn serve(
         outcry_gateway::Options::try_parse_from(["gateway", "--redis-url", &redis_url, "--drain-seconds=0"])?;
     (api_options.tokens, gateway_options.tokens) = (options.tokens.clone(), options.tokens.clone());
 
-    let site = Site::start(serve::Options { gateway: gateway_options, bid_api: api_options }).await?;
+    let site = Site::start(serve::Options { gateway: gateway_options, bid_api: api_options }, stop.clone()).await?;
     let stocked = CancellationToken::new();
     let demo_routes = routes::router(options.tokens.clone(), std::slice::from_ref(&admin_url), stocked.clone())?;
-    let site = site.serve(listener.into(), admin, demo_routes, stop.clone());
+    let site = site.serve(listener.into(), admin, demo_routes);
 
     let parts = [("Metrics".to_owned(), format!("{admin_url}/metrics"))];
     let demo = run_demo(options, &mut backing, &url, &parts, stocked);

@@ -161,6 +161,27 @@ async fn at_a_stop_it_finishes_the_bid_in_hand_and_closes_with_1001() {
 }
 
 #[tokio::test]
+async fn once_its_port_has_closed_it_sells_nothing() {
+    let site = Site::start("").await;
+    assert_eq!(site.bid("ann", 100).await, 201);
+    let session = site.database.connect().await;
+    let count = async |from: &str| session.query(&format!("SELECT FROM {from}"), &[]).await.unwrap().len();
+    let is_proving = "installation WHERE proved_at > (SELECT max(at) FROM bids) + interval '3 seconds'";
+    eventually("it proves that it takes bids", async || count(is_proving).await == 1).await;
+    // A request that never ends keeps the process alive for the whole of its grace.
+    let body = reqwest::Body::wrap_stream(futures::stream::pending::<std::io::Result<Vec<u8>>>());
+    let unfinished = site.new_client().post(site.url("/v1/auctions")).bearer_auth(site.token("seller")).body(body);
+    tokio::spawn(unfinished.send());
+    assert_eq!(site.bid("ann", 200).await, 201);
+
+    site.process.signal(Signal::TERM);
+    eventually("the stop", async || site.admin("/readyz").await.unwrap() != "ready\n").await;
+    session.batch_execute("UPDATE auctions SET ends_at = date_trunc('ms', now()) + interval '1 second'").await.unwrap();
+    site.process.finished().await;
+    assert_eq!(count("auctions WHERE status = 'open' AND ends_at < now() - interval '2 seconds'").await, 1);
+}
+
+#[tokio::test]
 async fn a_bad_renewal_is_reported_and_the_old_certificate_stays_until_a_good_one() {
     let site = Site::start("").await;
     let mut expired = rcgen::CertificateParams::new(["localhost".to_owned()]).unwrap();
@@ -202,7 +223,7 @@ async fn an_address_without_a_token_is_limited_and_its_bidders_are_not() {
         eventually("a refusal", async || Some(read("2001:db8::1", "forged").await).filter(|it| it.status() == 429))
             .await;
     assert_eq!(refusal.headers()["access-control-allow-origin"], "*");
-    assert!(refusal.text().await.unwrap().contains("one address may send 1"));
+    assert!(refusal.text().await.unwrap().contains("one address may send 1 "));
     for _ in 0..10 {
         assert_eq!(read("2001:db8::1", &site.token("ann")).await.status(), 200);
     }

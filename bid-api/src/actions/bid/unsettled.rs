@@ -55,7 +55,10 @@ impl Unsettled {
 
     pub fn note_failure(&self, lot: &Id, waited: Duration) {
         let now = self.clock.now();
-        let failure = FailedBids { first_received: now - waited, last_failed: now };
+        self.add_failure(lot, FailedBids { first_received: now - waited, last_failed: now });
+    }
+
+    pub fn add_failure(&self, lot: &Id, failure: FailedBids) {
         let mut failed = self.failed.lock();
         if failed.len() < MAX_FAILED_LOTS || failed.contains_key(lot) {
             failed.entry(lot.clone()).and_modify(|held| *held = held.and(failure)).or_insert(failure);

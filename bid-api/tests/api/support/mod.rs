@@ -94,8 +94,7 @@ impl Site {
 
     pub async fn until_the_next_proof(&self) {
         let now: String = self.sql.query_one("SELECT now()::text", &[]).await.unwrap().get(0);
-        eventually("a proof", async || self.count(&format!("installation WHERE heartbeat_at > '{now}'")).await == 1)
-            .await;
+        eventually("a proof", async || self.count(&format!("installation WHERE proved_at > '{now}'")).await == 1).await;
     }
 
     /// Kills the first bid API, and makes it look as if that had been `seconds` ago.
@@ -104,7 +103,7 @@ impl Site {
         let others = "pg_stat_activity WHERE datname = current_database() AND application_name = 'outcry'";
         eventually("its sessions to end", async || self.count(others).await == 0).await;
         let outage =
-            format!("UPDATE installation SET heartbeat_at = now() - interval '{seconds} s'; DELETE FROM bid_apis");
+            format!("UPDATE installation SET proved_at = now() - interval '{seconds} s'; DELETE FROM bid_apis");
         self.execute(&outage).await;
     }
 

@@ -61,11 +61,11 @@ impl KeySet {
         Ok(set)
     }
 
-    pub(super) async fn key(&self, id: Option<&str>) -> Result<Arc<DecodingKey>, TokenError> {
+    pub(super) async fn key(&self, id: Option<&str>, may_fetch: bool) -> Result<Arc<DecodingKey>, TokenError> {
         if let Some(key) = self.find(id) {
             return Ok(key);
         }
-        if !self.refresh(Instant::now()).await {
+        if !may_fetch || !self.refresh(Instant::now()).await {
             return Err(TokenError::KeysUnavailable);
         }
         self.find(id).ok_or_else(|| TokenError::Invalid("the token's key is not among the provider's keys".to_owned()))

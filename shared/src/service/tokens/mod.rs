@@ -129,6 +129,15 @@ struct Keys {
 
 impl Verifier {
     pub async fn verify(&self, token: &str) -> Result<Claims, TokenError> {
+        self.check(token, true).await
+    }
+
+    /// A request's claims, if they can be checked without waiting for the identity provider.
+    pub async fn verify_with_held_keys(&self, headers: &HeaderMap) -> Option<Claims> {
+        self.check(bearer(headers)?, false).await.ok()
+    }
+
+    async fn check(&self, token: &str, may_fetch: bool) -> Result<Claims, TokenError> {
         let Keys { secret, key_set, rules } = &*self.0;
         let header = jsonwebtoken::decode_header(token)?;
         let decoded = match (header.alg, secret, key_set) {
@@ -138,7 +147,7 @@ impl Verifier {
                 return Err(TokenError::Invalid(format!("this server has no key for {:?} tokens", header.alg)));
             }
             (algorithm, _, Some(key_set)) => {
-                let key = key_set.key(header.kid.as_deref()).await?;
+                let key = key_set.key(header.kid.as_deref(), may_fetch).await?;
                 let mut rules = rules.clone();
                 rules.algorithms = vec![algorithm];
                 jsonwebtoken::decode(token, &key, &rules)
