@@ -99,15 +99,15 @@ async fn main() -> anyhow::Result<()> {
 
 async fn hold(contest: &Contest, options: &Options, outcry: &std::path::Path) -> anyhow::Result<Table> {
     let mut table = Table::new(contest.title);
-    for repeat in 1..=options.repeats {
-        for &contender in contest.contenders.iter().filter(|it| options.only.is_empty() || options.only.contains(it)) {
-            eprintln!("{}: {}, run {repeat}", contest.name, contender.name());
-            let Some(measured) = push::run(contender, contest.workload, options.seconds, outcry).await? else {
-                continue;
-            };
-            for column in contest.columns {
-                (column.read)(&measured).into_iter().for_each(|value| table.add(contender.name(), column.name, value));
-            }
+    let contenders = contest.contenders.iter().filter(|it| options.only.is_empty() || options.only.contains(it));
+    let mut runs: Vec<_> = (1..=options.repeats).flat_map(|run| contenders.clone().map(move |it| (*it, run))).collect();
+    // Last, since whoever ran just after it had freed its gigabytes had late extensions.
+    runs.sort_by_key(|(contender, _)| *contender == Contender::Sockudo);
+    for (contender, run) in runs {
+        eprintln!("{}: {}, run {run}", contest.name, contender.name());
+        let Some(measured) = push::run(contender, contest.workload, options.seconds, outcry).await? else { continue };
+        for column in contest.columns {
+            (column.read)(&measured).into_iter().for_each(|value| table.add(contender.name(), column.name, value));
         }
     }
     Ok(table)
