@@ -75,7 +75,8 @@ impl Replay {
 
     /// Gives `auction` the result, once the whole log has been taken. `line` names the restatement.
     pub fn finish(mut self, auction: &mut Auction, line: BidId, now: Timestamp) -> Result<Voided, Refusal> {
-        let (bidder, effect) = self.found.ok_or_else(|| Refusal::not_found("bid", self.target))?;
+        let (bidder, effect) =
+            self.found.ok_or_else(|| Refusal::not_found("bid that has not been voided with the id", self.target))?;
         auction.require_unfinished()?;
         let has_changed = (auction.price, auction.leader()) != (self.auction.price, self.auction.leader());
         (auction.price, auction.lead, auction.bid_count) =

@@ -26,7 +26,8 @@ async fn a_hold_stops_closing_until_its_release_extends_what_fell_due() {
     site.let_the_closer_pass().await;
     assert_eq!(site.get(admin(), "/v1/closing").await.ok(), held);
     assert_eq!(site.list(anyone(), "/v1/auctions?status=closing").await.len(), 5);
-    site.bid("bob", "first", 500).await.refused(409, "auction_not_live");
+    let late = site.bid("bob", "first", 500).await.is(409);
+    assert!(late["code"] == "auction_not_live" && late["detail"].as_str().unwrap().contains("may reopen"), "{late}");
     site.post(seller("sam"), "/v1/auctions/withdrawn/cancel", json!({})).await.ok();
     site.post(seller("sam"), "/v1/auctions/rescued/extend", json!({ "seconds": 600 })).await.ok();
 

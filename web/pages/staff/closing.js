@@ -40,6 +40,7 @@ export function closingPanel() {
         status,
         held ? `Held ${CAUSES[cause]}, since ${new Date(since).toLocaleString()}.` : "Lots close on time.",
       );
+      status.className = held ? "notice warn" : "empty";
       setText(button, (held ? RELEASE : HOLD).title);
     },
   });

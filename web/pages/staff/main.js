@@ -32,5 +32,5 @@ function gate() {
 
 drawHeader({ watches: false });
 await clockReady;
-const parts = [gatewayPanel, ordersPanel, lotsPanel, salesPanel, closingPanel, blocksPanel, deadLettersPanel, toast];
+const parts = [closingPanel, gatewayPanel, ordersPanel, lotsPanel, salesPanel, blocksPanel, deadLettersPanel, toast];
 byId("console").append(...(me?.roles.includes("admin") ? parts : [gate]).map((part) => part()));

@@ -155,7 +155,16 @@ impl Batch {
         let version = auction.version;
         let bid = match auction.bid(offer, request.expected_version) {
             Ok(bid) => bid,
-            Err(refusal) => return Ok(Verdict::Refused { refusal, auction: Some(auction.state_at(self.now)) }),
+            Err(mut refusal) => {
+                let state = auction.state_at(self.now);
+                if self.read.is_closing_held
+                    && state.status == AuctionStatus::Closing
+                    && auction.can_be_extended(self.now)
+                {
+                    refusal = Refusal::AuctionNotLive("is past its end, and may reopen when closing is no longer held");
+                }
+                return Ok(Verdict::Refused { refusal, auction: Some(state) });
+            }
         };
 
         self.read_versions.entry(id.clone()).or_insert(version);
