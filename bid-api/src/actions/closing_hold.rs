@@ -37,8 +37,9 @@ pub async fn hold(
 
 pub async fn release(app: &App, admin: &Subject, reason: Option<&str>) -> Result<(), StoreError> {
     let connection = app.store.writes.get().await?;
-    if connection.closing_hold().await?.is_none() {
-        return Ok(());
+    let Some(hold) = connection.closing_hold().await? else { return Ok(()) };
+    if hold.cause != HoldCause::Admin {
+        connection.undo_long_waits().await?;
     }
     // They could not be charged meanwhile, and would otherwise all expire now.
     connection.restart_order_holds().await?;

@@ -25,6 +25,22 @@ impl Connection {
         Ok(read(&self.rows(sql!("SELECT held_since, held_because FROM installation")).await?[0]))
     }
 
+    /// A clock that was ahead put charges and webhooks off by as much. This brings them within a lease of now.
+    pub async fn undo_long_waits(&self) -> Result<(), StoreError> {
+        for (table, condition) in
+            [("orders", "status IN ('pending', 'needs_reconciliation')"), ("webhook_deliveries", "status = 'pending'")]
+        {
+            let update = format!(
+                "UPDATE {table} SET due_at = now() + make_interval(secs => $1::bigint) WHERE id = ANY(ARRAY(
+                     SELECT id FROM {table} WHERE {condition} AND due_at > now() + interval '1 minute'
+                     FOR UPDATE SKIP LOCKED
+                 ))"
+            );
+            self.rows(sql!(update, super::orders::LEASE.as_secs())).await?;
+        }
+        Ok(())
+    }
+
     /// Gives the heartbeat and the hold, and keeps anyone else from changing either.
     pub async fn lock_installation(self) -> Result<(Transaction, Timestamp, Option<ClosingHold>), StoreError> {
         let (transaction, [rows]) = self.begin_with([sql!("SELECT * FROM installation FOR UPDATE")]).await?;

@@ -102,8 +102,22 @@ async fn a_leap_of_the_clock_holds_closing_and_setting_it_right_loses_nothing() 
     assert_eq!(pick(&set_clock(86_400).await, &["held", "cause"]), json!([true, "clock_leap"]));
     assert_eq!(site.auction("hard").await["status"], "closing");
     site.buy("bob", "k").await.refused(409, "sale_not_live");
+    // What a charge and a webhook leave if they are under way as the clock leaps.
+    site.execute(
+        "CREATE TEMPORARY TABLE copy AS SELECT * FROM orders;
+         UPDATE copy SET id = 'put-off', no = no + 1000, status = 'pending', due_at = now(), hold_until = now();
+         INSERT INTO orders SELECT * FROM copy;
+         INSERT INTO webhook_deliveries (endpoint_id, payload, due_at) VALUES ('site', '{}', now() + interval '1 hour')",
+    )
+    .await;
     assert_eq!(set_clock(0).await["held"], true);
     site.hold_closing(false).await;
+    for table in ["orders", "webhook_deliveries"] {
+        assert_eq!(
+            site.count(&format!("{table} WHERE status = 'pending' AND due_at > now() + interval '1 minute'")).await,
+            0
+        );
+    }
     site.let_the_closer_pass().await;
     assert_eq!((site.auction("hard").await, site.auction("scheduled").await), (hard, scheduled));
     assert_eq!(site.order(&order).await["status"], "awaiting_payment");
