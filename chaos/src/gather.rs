@@ -10,7 +10,7 @@ use serde_json::{Value, from_value};
 use tokio_postgres::{Client, Row};
 
 use crate::{
-    audit::evidence::{Books, Extension, State, StoredBid},
+    audit::evidence::{Books, Extension, Hold, State, StoredBid},
     load::api::Api,
 };
 
@@ -19,6 +19,10 @@ const BIDS: &str = "SELECT auction_id, buyer, maximum, version, floor(extract(ep
 /// A bid's extension is part of the bid's row, and no member of staff extends a lot in a round.
 const OUTAGE_EXTENSIONS: &str =
     "SELECT data, floor(extract(epoch FROM at) * 1000)::bigint FROM audit_log WHERE type = 'auction.extended'";
+const CLOSES: &str = "SELECT data::json ->> 'auction', floor(extract(epoch FROM at) * 1000)::bigint
+    FROM audit_log WHERE type = 'auction.closed'";
+const HOLDS: &str = "SELECT data::json ->> 'cause', floor(extract(epoch FROM at) * 1000)::bigint
+    FROM audit_log WHERE type = 'closing.held'";
 
 pub async fn books(api: &Api, database: &Client, ledger: impl FnOnce() -> Ledger) -> anyhow::Result<Books> {
     let auctions =
@@ -39,10 +43,13 @@ pub async fn books(api: &Api, database: &Client, ledger: impl FnOnce() -> Ledger
     let extensions = database.query(OUTAGE_EXTENSIONS, &[]).await?;
     let read = |row: &Row| Ok(Extension { at: row.get(1), ..serde_json::from_str(row.get(0))? });
     let outage_extensions = extensions.iter().map(read).collect::<anyhow::Result<_>>()?;
+    let closed_at = database.query(CLOSES, &[]).await?.iter().map(|row| (row.get(0), row.get(1))).collect();
+    let holds =
+        database.query(HOLDS, &[]).await?.iter().map(|row| Hold { cause: row.get(0), at: row.get(1) }).collect();
     let ledger = ledger();
     ensure!(ledger.dropped == 0, "the stand-in has forgotten {} charges: run a shorter round", ledger.dropped);
     let charges = ledger.charges.into_iter().map(|charge| (charge.order, charge.amount)).collect();
-    Ok(Books { auctions, sales, bids: bids.collect(), outage_extensions, orders, charges })
+    Ok(Books { auctions, sales, bids: bids.collect(), outage_extensions, closed_at, holds, orders, charges })
 }
 
 async fn list<T: DeserializeOwned>(api: &Api, path: &str) -> anyhow::Result<Vec<T>> {

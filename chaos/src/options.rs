@@ -18,7 +18,7 @@ pub struct Options {
     #[arg(long, default_value_t = rand::random::<u32>().into(), hide_default_value = true)]
     pub seed: u64,
 
-    /// How long the load and the faults last
+    /// How long the kills, freezes and partitions go on. The six stalls add about a minute
     #[arg(long, default_value_t = 60, value_parser = value_parser!(u64).range(10..=14_400))]
     pub seconds: u64,
 

@@ -3,7 +3,11 @@
 use std::{collections::BTreeMap, fmt, time::Duration};
 
 use crate::{
-    audit::{Findings, audit, evidence::Evidence, planted},
+    audit::{
+        Findings, audit, bids_at_stake,
+        evidence::{Evidence, Stall},
+        planted,
+    },
     faults::Record,
     memory::Trend,
 };
@@ -11,6 +15,7 @@ use crate::{
 pub struct Report {
     seed: u64,
     faults: Record,
+    stalls: Vec<String>,
     work: [String; 5],
     findings: Findings,
     trials: Vec<(&'static str, Option<bool>)>,
@@ -33,7 +38,7 @@ impl Report {
         let work = [
             format!("Bids: {}", tally(bids)),
             format!(
-                "Auctions: {}; {} extended after an outage",
+                "Auctions: {}; {} extensions for an outage, a hold or a failed bid",
                 tally(books.auctions.values().map(|auction| auction.status.as_str())),
                 books.outage_extensions.len()
             ),
@@ -45,7 +50,17 @@ impl Report {
             ),
             format!("Watchers: {}. Distinct webhooks: {}", clients.screens.len(), clients.webhooks.len()),
         ];
-        Self { seed, faults, work, findings: audit(evidence), trials: planted::trials(evidence), memory, rested_after }
+        let stalls = evidence.stalls.iter().map(|stall| describe(stall, evidence)).collect();
+        Self {
+            seed,
+            faults,
+            stalls,
+            work,
+            findings: audit(evidence),
+            trials: planted::trials(evidence),
+            memory,
+            rested_after,
+        }
     }
 
     /// A fault that could not be planted fails the round too: a fleet that did nothing has proved nothing.
@@ -65,6 +80,8 @@ impl fmt::Display for Report {
             let counts: Vec<_> = done.map(|((_, node), count)| format!("{node} {count}")).collect();
             writeln!(f, "    {kind}: {}", counts.join(", "))?;
         }
+        writeln!(f, "Stalls: {}", self.stalls.len())?;
+        self.stalls.iter().try_for_each(|line| writeln!(f, "    {line}"))?;
         self.work.iter().try_for_each(|line| writeln!(f, "{line}"))?;
         writeln!(f, "Audited {} s after the last answer", self.rested_after.as_secs())?;
         if self.memory.is_empty() {
@@ -80,6 +97,19 @@ impl fmt::Display for Report {
         self.faults.failures.iter().try_for_each(|failure| writeln!(f, "Failure: {failure}"))?;
         write!(f, "{}Seed {} {}", self.findings, self.seed, if self.passed() { "passed" } else { "FAILED" })
     }
+}
+
+fn describe(stall: &Stall, evidence: &Evidence) -> String {
+    let Stall { kind, during, bites, .. } = stall;
+    let failed = bids_at_stake(evidence, stall);
+    let under_cap = failed.iter().filter(|bid| evidence.closed_before_its_cap(&bid.auction)).count();
+    format!(
+        "{}, {:.1} s: {bites} {}; {} higher bids failed in a soft close, {under_cap} on lots that no cap excuses",
+        kind.name(),
+        (during.end - during.start) as f64 / 1000.0,
+        kind.bite(),
+        failed.len()
+    )
 }
 
 fn tally<'a>(words: impl Iterator<Item = &'a str>) -> String {

@@ -13,7 +13,7 @@ use tokio_util::sync::DropGuard;
 use crate::{
     Options, Report,
     audit::{audit, evidence::Evidence},
-    faults::Saboteur,
+    faults::{self, Saboteur},
     gather,
     load::{Load, api::Api},
     memory::{self, Sample},
@@ -47,7 +47,10 @@ impl Round {
         let output = &options.output;
         fs::create_dir_all(output).with_context(|| format!("cannot create {}", output.display()))?;
         eprintln!("Seed {}; logs in {}", options.seed, output.display());
-        let postgres = Postgres::temporary().await?;
+        let mut postgres = Postgres::temporary().await?;
+        let (database_url, superuser) = (postgres.url(), postgres.connect().await?);
+        faults::install_clock(&superuser).await?;
+        postgres.switch_to_ordinary_role().await?;
         let redis = Redis::start_with(RedisConfig { lines: vec!["save 5 1".to_owned()], ..Default::default() }).await?;
         let stripe = StandIn::start(unreliable_provider(options.seed)).await?;
         let secret = random_secret();
@@ -68,20 +71,28 @@ impl Round {
             pages: None,
         };
         let (fleet, links) = Fleet::start_breakable(settings).await?;
-        let (prometheus, database_url, redis_url) = (Prometheus::start(&fleet).await?, postgres.url(), redis.url());
+        faults::install_disk(&superuser).await?;
+        let (prometheus, redis_url) = (Prometheus::start(&fleet).await?, redis.url());
         let api = Api::new(&fleet.proxy, &secret)?;
-        let saboteur = Arc::new(Saboteur::new((postgres, redis, fleet), links, output)?);
-        let load = Load::start(api, options).await?;
+        let saboteur = Arc::new(Saboteur::new((postgres, redis, fleet), links, database_url.clone(), output)?);
+        let stalled: Duration = faults::plan_stalls(options.seed).iter().map(|(_, lasts)| *lasts).sum();
+        let load = Load::start(api, options, Duration::from_secs(options.seconds) + stalled).await?;
         let _end_load = load.ended.clone().drop_guard();
         Ok(Self { options: options.clone(), _end_load, load, saboteur, stripe, database_url, redis_url, prometheus })
     }
 
     pub async fn play(&self) -> anyhow::Result<Report> {
         let Options { seed, faults, seconds, ref output, .. } = self.options;
+        // The crash loop restarts the bid APIs, which at the end would repair what the other faults had left.
+        let [(crash_loop, lasts), other_stalls @ ..] = faults::plan_stalls(seed);
+        self.saboteur.stall(crash_loop, lasts, &self.load).await?;
         let mut samples = Vec::new();
         tokio::select! {
             () = self.saboteur.wreak(seed, faults, Duration::from_secs(seconds)) => {}
             Err(error) = self.sample_memory(&mut samples) => return Err(error),
+        }
+        for (kind, lasts) in other_stalls {
+            self.saboteur.stall(kind, lasts, &self.load).await?;
         }
         self.load.close().await;
         let healed = Instant::now();
@@ -106,8 +117,8 @@ impl Round {
     /// What the clients have been told and what the books say, at this moment.
     pub async fn evidence(&self) -> anyhow::Result<Evidence> {
         let books = gather::books(&self.load.api, &self.database().await?, || self.stripe.ledger()).await?;
-        let outages = self.saboteur.record.lock().outages.clone();
-        Ok(Evidence { clients: self.load.record.lock().clone(), books, outages })
+        let faults::Record { outages, stalls, leaps, .. } = self.saboteur.record.lock().clone();
+        Ok(Evidence { clients: self.load.record.lock().clone(), books, outages, stalls, leaps })
     }
 
     pub async fn database(&self) -> anyhow::Result<Client> {

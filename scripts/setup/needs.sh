@@ -63,7 +63,7 @@ install_ps() { from_apt procps; }
 
 install_redis7() {
     if have apt-get && ! apt_offers redis-server 5:7; then
-        conda_client >/dev/null || fail "the Cluster tests need Redis 7, and this system's is older." \
+        conda_client >/dev/null || fail "the Cluster tests and chaos need Redis 7, and this system's is older." \
             "Put a newer redis-server on PATH, or install micromamba and run this again"
         from_conda_forge 'redis-server>=7' redis-server redis-cli
     else

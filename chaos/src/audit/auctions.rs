@@ -2,18 +2,18 @@
 
 use super::{Findings, Groups, Kind, Outcomes, evidence::Evidence};
 
-/// Other faults may keep the bid APIs away for this long after an outage, and a lot's cap may pass meanwhile.
-const SLOWEST_RETURN_MS: i64 = 180_000;
-
 /// A new end may have been worked out this long before it was written.
 const LONGEST_WAIT_FOR_ROW_MS: i64 = 5000;
 
-pub(super) fn check(Evidence { books, .. }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
+pub(super) fn check(evidence: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
+    let books = &evidence.books;
     let orders = Groups::of(&books.orders, |order| order.item.as_str());
     for (id, outcome) in outcomes {
         let found = books.auctions.get(*id).map(|state| (state.status.as_str(), state.price, state.ends_at));
         let due = (outcome.status, outcome.price, outcome.ends_at);
         findings.require(found == Some(due), Kind::WrongOutcome, || format!("{id} is {found:?}, not {due:?}"));
+        let early = evidence.closed_at(id).filter(|at| *at < outcome.ends_at);
+        findings.require(early.is_none(), Kind::ClosedEarly, || format!("{id} closed at {early:?}, not {due:?}"));
 
         let found: Vec<_> = orders.get(id).iter().map(|order| (order.buyer.as_str(), order.amount)).collect();
         let due = Vec::from_iter(outcome.winner.map(|winner| (winner, outcome.price)));
@@ -21,17 +21,17 @@ pub(super) fn check(Evidence { books, .. }: &Evidence, outcomes: &Outcomes, find
     }
 }
 
-pub(super) fn check_outages(Evidence { clients, books, outages }: &Evidence, findings: &mut Findings) {
+pub(super) fn check_outages(evidence: &Evidence, findings: &mut Findings) {
+    let Evidence { clients, books, outages, .. } = evidence;
     for extension in &books.outage_extensions {
         let lot = &clients.lots[&extension.auction];
         let due = lot.extended_at(extension.at - LONGEST_WAIT_FOR_ROW_MS)..=lot.extended_at(extension.at);
         let is_right = lot.window_ms > 0 && due.contains(&extension.ends_at) && extension.ends_at > extension.at;
         findings.require(is_right, Kind::WrongExtension, || format!("{extension:?} on {lot:?}"));
     }
-    for (id, lot) in clients.lots.iter().filter(|(_, lot)| lot.window_ms > 0) {
+    for (id, _) in clients.lots.iter().filter(|(id, lot)| lot.window_ms > 0 && evidence.closed_before_its_cap(id)) {
         let Some(state) = books.auctions.get(id) else { continue };
-        let mut extendable = outages.iter().filter(|outage| lot.ends_at + lot.cap_ms > outage.end + SLOWEST_RETURN_MS);
-        let caught = extendable.find(|outage| outage.contains(&state.ends_at));
+        let caught = outages.iter().find(|outage| outage.contains(&state.ends_at));
         findings.require(caught.is_none(), Kind::WrongExtension, || format!("{state:?} ended in {caught:?}"));
     }
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::{
     Findings, Groups, Kind, Outcomes,
-    evidence::{Evidence, Lot, SentBid},
+    evidence::{Evidence, Leap, Lot, SentBid},
     model::Outcome,
 };
 
-pub(super) fn check(Evidence { clients, books, .. }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
+pub(super) fn check(Evidence { clients, books, leaps, .. }: &Evidence, outcomes: &Outcomes, findings: &mut Findings) {
     let steps = outcomes.values().flat_map(|outcome| &outcome.steps);
     let stored = Groups::of(steps.clone(), |step| (&step.bid.auction, &step.bid.buyer, step.bid.amount));
     let mut acknowledged = BTreeSet::new();
@@ -17,7 +17,7 @@ pub(super) fn check(Evidence { clients, books, .. }: &Evidence, outcomes: &Outco
         let told = match &sent.answer {
             Ok(told) => *told,
             Err(code) => {
-                let fair = is_fair(code, sent, &clients.lots[&sent.auction], &outcomes[sent.auction.as_str()]);
+                let fair = is_fair(code, sent, &clients.lots[&sent.auction], &outcomes[sent.auction.as_str()], leaps);
                 findings.require(fair, Kind::WrongAnswer, || format!("{sent:?} should not have been refused so"));
                 continue;
             }
@@ -45,13 +45,14 @@ pub(super) fn check(Evidence { clients, books, .. }: &Evidence, outcomes: &Outco
 }
 
 /// Whether the refusal was true at some moment while the bid was under way.
-fn is_fair(code: &str, sent: &SentBid, lot: &Lot, outcome: &Outcome) -> bool {
+fn is_fair(code: &str, sent: &SentBid, lot: &Lot, outcome: &Outcome, leaps: &[Leap]) -> bool {
     let until_answer = &outcome.steps[..outcome.steps.partition_point(|step| step.bid.at <= sent.answered_at)];
     let before_sending = until_answer.partition_point(|step| step.bid.at < sent.sent_at);
     match code {
         "auction_not_live" => {
             sent.answered_at >= outcome.ends_at
                 || outcome.lapses.iter().any(|lapse| sent.answered_at >= lapse.start && sent.sent_at <= lapse.end)
+                || leaps.iter().any(|leap| sent.answered_at >= leap.during.start && sent.sent_at <= leap.during.end)
         }
         "bid_too_low" => {
             sent.amount < until_answer.last().map_or(lot.starting_price, |step| lot.one_step_above(step.price))

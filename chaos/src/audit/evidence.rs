@@ -13,6 +13,83 @@ pub struct Evidence {
     pub books: Books,
     /// Times when nobody could bid for long. Faults that overlap may make others.
     pub outages: Vec<Range<i64>>,
+    pub stalls: Vec<Stall>,
+    pub leaps: Vec<Leap>,
+}
+
+impl Evidence {
+    /// When the lot was closed by the machine's clock, even if the database's had leapt.
+    pub fn closed_at(&self, id: &str) -> Option<i64> {
+        let stamp = *self.books.closed_at.get(id)?;
+        Some(stamp - self.leaps.iter().find(|leap| leap.covers(stamp)).map_or(0, |leap| leap.by_ms))
+    }
+
+    /// Whether it could still have been extended. One whose cap has passed ends as it stood.
+    pub fn closed_before_its_cap(&self, id: &str) -> bool {
+        let lot = &self.clients.lots[id];
+        self.closed_at(id).is_some_and(|at| at < lot.ends_at + lot.cap_ms)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StallKind {
+    FullDisk,
+    NoConnections,
+    LockedTable,
+    FullRedis,
+    ClockLeap,
+    CrashLoop,
+}
+
+impl StallKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::FullDisk => "full disk",
+            Self::NoConnections => "no connections",
+            Self::LockedTable => "locked table",
+            Self::FullRedis => "full Redis",
+            Self::ClockLeap => "clock leap",
+            Self::CrashLoop => "crash loop",
+        }
+    }
+
+    /// What shows that it took effect.
+    pub fn bite(self) -> &'static str {
+        match self {
+            Self::FullDisk | Self::FullRedis => "writes refused",
+            Self::NoConnections => "connections refused",
+            Self::LockedTable => "transactions kept waiting",
+            Self::ClockLeap => "bid APIs on the wrong clock",
+            Self::CrashLoop => "short lives",
+        }
+    }
+}
+
+/// A fault in which the processes lived but could not work.
+#[derive(Clone, Debug)]
+pub struct Stall {
+    pub kind: StallKind,
+    /// From when it was in force until its repair was asked for.
+    pub during: Range<i64>,
+    /// The lot that was listed to end in it.
+    pub duel: String,
+    pub bites: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Leap {
+    pub by_ms: i64,
+    /// The database's clock was wrong at no other time.
+    pub during: Range<i64>,
+    /// By then every bid API knew that the hold was released.
+    pub released_at: i64,
+}
+
+impl Leap {
+    /// Whether the database wrote this time while its clock was wrong.
+    pub fn covers(&self, stamp: i64) -> bool {
+        (self.during.start..=self.during.end).contains(&(stamp - self.by_ms))
+    }
 }
 
 /// What the sellers, buyers, watchers and the webhook receiver sent and were told.
@@ -43,6 +120,9 @@ pub struct Books {
     pub bids: Vec<StoredBid>,
     /// Those that no bid made: after an outage, a hold or a failed bid.
     pub outage_extensions: Vec<Extension>,
+    /// When each auction was closed, by the database's clock.
+    pub closed_at: BTreeMap<String, i64>,
+    pub holds: Vec<Hold>,
     pub orders: Vec<Order>,
     /// Each charge's order and amount.
     pub charges: Vec<(String, i64)>,
@@ -77,6 +157,8 @@ pub struct SentBid {
     pub amount: i64,
     pub sent_at: i64,
     pub answered_at: i64,
+    /// From the sending to the failure of each attempt that got a 5xx or no answer.
+    pub failures: Vec<Range<i64>>,
     /// Whether the bidder leads and at what price, or the refusal's code.
     pub answer: Result<(bool, i64), String>,
 }
@@ -109,6 +191,14 @@ pub struct Extension {
     pub ends_at: i64,
     /// When it was made.
     #[serde(skip)]
+    pub at: i64,
+}
+
+/// A hold on closing.
+#[derive(Clone, Debug)]
+pub struct Hold {
+    pub cause: String,
+    /// By the database's clock.
     pub at: i64,
 }
 

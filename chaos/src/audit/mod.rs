@@ -7,10 +7,11 @@ pub mod evidence;
 mod model;
 mod money;
 pub mod planted;
+mod stalls;
 
 use std::{collections::BTreeMap, fmt};
 
-use evidence::Evidence;
+use evidence::{Evidence, SentBid, Stall};
 use model::Outcome;
 
 const EXAMPLES_SHOWN: usize = 5;
@@ -25,6 +26,10 @@ pub enum Kind {
     WrongAnswer,
     WrongOutcome,
     WrongExtension,
+    ClosedEarly,
+    SoldOverFailedBid,
+    WrongHold,
+    StallDidNotBite,
     WrongOrders,
     OrderUnsettled,
     WrongCharges,
@@ -76,11 +81,18 @@ pub fn audit(evidence: &Evidence) -> Findings {
     bids::check(evidence, &outcomes, &mut findings);
     auctions::check(evidence, &outcomes, &mut findings);
     auctions::check_outages(evidence, &mut findings);
+    stalls::check(evidence, &outcomes, &mut findings);
+    stalls::check_holds(evidence, &mut findings);
     money::check_charges(evidence, &mut findings);
     money::check_sales(evidence, &mut findings);
     delivery::check_webhooks(evidence, &outcomes, &mut findings);
     delivery::check_watchers(evidence, &outcomes, &mut findings);
     findings
+}
+
+/// The higher bids that `stall` failed in a soft close.
+pub fn bids_at_stake<'a>(evidence: &'a Evidence, stall: &Stall) -> Vec<&'a SentBid> {
+    stalls::bids_at_stake(evidence, &outcomes(evidence), stall)
 }
 
 fn outcomes(Evidence { clients, books, .. }: &Evidence) -> Outcomes<'_> {

@@ -2,7 +2,7 @@
 
 use super::{
     Findings, Groups, Kind,
-    evidence::{Evidence, Order, Purchase, Sale},
+    evidence::{Evidence, Leap, Order, Purchase, Sale},
 };
 
 pub(super) fn check_charges(Evidence { books, .. }: &Evidence, findings: &mut Findings) {
@@ -17,7 +17,7 @@ pub(super) fn check_charges(Evidence { books, .. }: &Evidence, findings: &mut Fi
     findings.require(charges.0.is_empty(), Kind::WrongCharges, || format!("charges with no order: {:?}", charges.0));
 }
 
-pub(super) fn check_sales(Evidence { clients, books, .. }: &Evidence, findings: &mut Findings) {
+pub(super) fn check_sales(Evidence { clients, books, leaps, .. }: &Evidence, findings: &mut Findings) {
     let orders = Groups::of(&books.orders, |order| &order.item);
     let purchases = Groups::of(&clients.purchases, |purchase| &purchase.sale);
     for (id, sale) in &clients.sales {
@@ -33,7 +33,7 @@ pub(super) fn check_sales(Evidence { clients, books, .. }: &Evidence, findings: 
                         .require(purchase.sent_at < sale.ends_at, Kind::WrongOrders, || format!("late: {purchase:?}"));
                 }
                 Err(code) => {
-                    let fair = is_fair(code, purchase, sale, purchases);
+                    let fair = is_fair(code, purchase, sale, purchases, leaps);
                     findings.require(fair, Kind::WrongAnswer, || format!("{purchase:?}"));
                 }
             }
@@ -55,10 +55,15 @@ pub(super) fn check_sales(Evidence { clients, books, .. }: &Evidence, findings: 
 }
 
 /// Any purchase that had been sent may have held its units for a time, even one that was refused in the end.
-fn is_fair(code: &str, refused: &Purchase, sale: &Sale, all: &[&Purchase]) -> bool {
+fn is_fair(code: &str, refused: &Purchase, sale: &Sale, all: &[&Purchase], leaps: &[Leap]) -> bool {
     let sent = all.iter().filter(|purchase| purchase.sent_at <= refused.answered_at);
     match code {
-        "sale_not_live" => refused.answered_at >= sale.ends_at,
+        "sale_not_live" => {
+            refused.answered_at >= sale.ends_at
+                || leaps
+                    .iter()
+                    .any(|leap| refused.answered_at >= leap.during.start && refused.sent_at <= leap.released_at)
+        }
         "sold_out" => sent.map(|purchase| purchase.quantity).sum::<i64>() > sale.stock,
         "buyer_limit" => {
             sent.filter(|it| it.buyer == refused.buyer).map(|it| it.quantity).sum::<i64>() > sale.per_buyer

@@ -2,13 +2,13 @@
 
 use super::{
     Kind, audit,
-    evidence::{Evidence, Extension, Order, Purchase, SentBid},
+    evidence::{Evidence, Extension, Order, Purchase, SentBid, StallKind},
 };
 
 /// `None` if the round left nothing to plant it in, such as a declined order.
 type Plant = fn(&mut Evidence) -> Option<()>;
 
-const PLANTS: [(&str, Kind, Plant); 30] = [
+const PLANTS: [(&str, Kind, Plant); 39] = [
     ("an acknowledged bid is lost", Kind::BidLost, |e| e.books.bids.pop().map(drop)),
     ("a bid is stored twice", Kind::BidDoubled, |e| repeat_last(&mut e.books.bids)),
     ("a refused bid is stored", Kind::BidNotAcknowledged, |e| set(&mut accepted(e)?.answer, Err("bid_too_low".into()))),
@@ -35,6 +35,21 @@ const PLANTS: [(&str, Kind, Plant); 30] = [
         e.outages.push(end - 20_000..end + 20_000);
         set(&mut lot.cap_ms, 3_600_000)
     }),
+    ("a full disk sells a lot over a failed bid", Kind::SoldOverFailedBid, |e| sell_in(e, StallKind::FullDisk)),
+    ("a lack of connections sells a lot over a failed bid", Kind::SoldOverFailedBid, |e| {
+        sell_in(e, StallKind::NoConnections)
+    }),
+    ("a locked table sells a lot over a failed bid", Kind::SoldOverFailedBid, |e| sell_in(e, StallKind::LockedTable)),
+    ("a clock leap sells a lot over a failed bid", Kind::SoldOverFailedBid, |e| sell_in(e, StallKind::ClockLeap)),
+    ("a crash loop sells a lot over a failed bid", Kind::SoldOverFailedBid, |e| sell_in(e, StallKind::CrashLoop)),
+    ("a clock leap holds nothing", Kind::WrongHold, |e| e.books.holds.drain(..).next().map(drop)),
+    ("closing is held with no leap", Kind::WrongHold, |e| e.leaps.pop().map(drop)),
+    ("a clock leap closes a lot early", Kind::ClosedEarly, |e| {
+        let leap = e.leaps.first()?;
+        let later = e.books.auctions.values().find(|auction| auction.ends_at > leap.during.start)?;
+        set(e.books.closed_at.get_mut(&later.id)?, leap.during.start + leap.by_ms)
+    }),
+    ("a stall has no effect", Kind::StallDidNotBite, |e| set(&mut e.stalls.first_mut()?.bites, 0)),
     ("a purchase is taken after the end", Kind::WrongOrders, |e| add(&mut bought(e)?.sent_at, 3_600_000)),
     ("the first buyer is told sold out", Kind::WrongAnswer, |e| {
         let first = bought(e)?;
@@ -122,6 +137,15 @@ fn bought(evidence: &mut Evidence) -> Option<&mut Purchase> {
 
 fn order_of<'a>(evidence: &'a mut Evidence, prefix: &str) -> Option<&'a mut Order> {
     evidence.books.orders.iter_mut().find(|order| order.item.starts_with(prefix))
+}
+
+/// Leaves the stall's duel as a fleet that ignored the stall would have: never extended, and sold to its first bidder.
+/// No failure is made up, so this is caught only if the rival's bids really failed in the soft close.
+fn sell_in(Evidence { books, stalls, .. }: &mut Evidence, kind: StallKind) -> Option<()> {
+    let stall = stalls.iter().rfind(|stall| stall.kind == kind)?;
+    books.bids.retain(|bid| bid.auction != stall.duel || bid.at < stall.during.start);
+    books.outage_extensions.retain(|extension| extension.auction != stall.duel);
+    Some(())
 }
 
 fn lose_webhook(evidence: &mut Evidence, kind: &str) -> Option<()> {

@@ -1,6 +1,7 @@
 //! The fleet with a breakable proxy on every link, and the carrying out of faults on it.
 
 mod plan;
+mod stalls;
 mod victim;
 
 use std::{collections::BTreeMap, fs::File, io::Write, ops::Range, path::Path, sync::Arc, time::Duration};
@@ -9,7 +10,10 @@ use anyhow::Context;
 use outcry_deploy::{BID_APIS, Fleet, GATEWAYS, Link, Node};
 use outcry_local::{Postgres, Redis, testing::FaultProxy};
 use outcry_shared::wire::Timestamp;
+pub use plan::stalls as plan_stalls;
 use plan::{Break, Harm, OUTAGE};
+use stalls::RedisMemory;
+pub use stalls::{install_clock, install_disk};
 use tokio::{
     sync::Mutex,
     task::JoinSet,
@@ -17,12 +21,18 @@ use tokio::{
 };
 use victim::{Program, Victim};
 
-use crate::now_ms;
+use crate::{
+    audit::evidence::{Leap, Stall},
+    now_ms,
+};
 
 /// Faults on one node or link wait for each other. Others overlap.
 pub struct Saboteur {
     victims: BTreeMap<Node, Mutex<Victim>>,
     links: BTreeMap<Link, Mutex<FaultProxy>>,
+    /// A superuser's.
+    database_url: String,
+    redis: RedisMemory,
     journal: File,
     pub record: parking_lot::Mutex<Record>,
 }
@@ -35,6 +45,8 @@ pub struct Record {
     pub failures: Vec<String>,
     /// When Postgres was down for long enough to count as an outage.
     pub outages: Vec<Range<i64>>,
+    pub stalls: Vec<Stall>,
+    pub leaps: Vec<Leap>,
     /// Of the gateways and bid APIs.
     pub pids: BTreeMap<Node, u32>,
 }
@@ -43,8 +55,10 @@ impl Saboteur {
     pub fn new(
         (postgres, redis, fleet): (Postgres, Redis, Fleet),
         links: BTreeMap<Link, FaultProxy>,
+        database_url: String,
         output: &Path,
     ) -> anyhow::Result<Self> {
+        let memory = RedisMemory::of(&redis);
         let pids =
             fleet.servers.iter().filter_map(|server| Some((server.node, server.service.process.pid()?))).collect();
         let servers = fleet.servers.into_iter().map(|server| (server.node, Program::Server(server)));
@@ -60,7 +74,14 @@ impl Saboteur {
         }
         let links = links.into_iter().map(|(link, proxy)| (link, Mutex::new(proxy))).collect();
         let record = Record { pids, ..Record::default() }.into();
-        Ok(Self { victims, links, journal: File::create(output.join("faults.log"))?, record })
+        Ok(Self {
+            victims,
+            links,
+            database_url,
+            redis: memory,
+            journal: File::create(output.join("faults.log"))?,
+            record,
+        })
     }
 
     /// Returns when `span` is over and every fault has healed.
@@ -118,10 +139,15 @@ impl Saboteur {
         let went_down = now_ms();
         sleep(lasts).await;
         self.record.lock().outages.extend((lasts >= OUTAGE).then(|| went_down..now_ms()));
-        victim.start(*harm == Harm::KillAndRewind).await?;
+        self.start(node, &mut victim, *harm == Harm::KillAndRewind).await?;
+        ended
+    }
+
+    async fn start(&self, node: Node, victim: &mut Victim, from_snapshot: bool) -> anyhow::Result<()> {
+        victim.start(from_snapshot).await?;
         let pid = victim.require_running()?;
         self.record.lock().pids.entry(node).and_modify(|known| *known = pid);
-        ended
+        Ok(())
     }
 
     async fn partition(&self, node: Node, how: Break, links: &[Link], lasts: Duration) -> anyhow::Result<()> {

@@ -5,13 +5,15 @@ use std::time::Duration;
 use outcry_deploy::{BID_APIS, GATEWAYS, Link, Node};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::*};
 
-/// Never killed, and in a long round not restarted before the end, so that a leak has time to show.
+use crate::audit::evidence::StallKind;
+
+/// Not killed by these faults, and in a long round not restarted before the end, so that a leak has time to show.
 const LONG_LIVED: [Node; 2] = [BID_APIS[0], GATEWAYS[0]];
 
 /// A round of this length has its memory judged, and one outage.
 const LONG_ROUND: Duration = Duration::from_secs(300);
 
-/// Postgres is down this long, which is past the 30 seconds after which soft-close lots must be extended.
+/// Postgres is down this long, which outlasts every deadline and lease of the servers.
 pub const OUTAGE: Duration = Duration::from_secs(35);
 
 const ROLLING_RESTART_EVERY: Duration = Duration::from_secs(240);
@@ -101,6 +103,19 @@ pub fn draw(seed: u64, count: u64, span: Duration, links: &[Link]) -> Vec<Fault>
     };
     let outage = Fault { at: span / 2, lasts: OUTAGE, node: Node::Postgres, harm: Harm::Kill };
     (0..count).map(&mut fault).chain((span >= LONG_ROUND).then_some(outage)).collect()
+}
+
+/// One stall of each kind, and how long it lasts. The crash loop is first.
+pub fn stalls(seed: u64) -> [(StallKind, Duration); 6] {
+    use StallKind::*;
+    let dice = &mut StdRng::seed_from_u64(seed);
+    let mut kinds = [CrashLoop, FullDisk, NoConnections, LockedTable, FullRedis, ClockLeap];
+    kinds[1..].shuffle(dice);
+    kinds.map(|kind| {
+        // Each outlasts its duel, and those that stop bids outlast the 5 seconds that make an outage.
+        let least_ms = if matches!(kind, FullRedis | ClockLeap) { 4_000 } else { 6_000 };
+        (kind, Duration::from_millis(least_ms + dice.random_range(0..1_000)))
+    })
 }
 
 /// When everything is restarted in turn. The first is early enough for most faults to come after it.

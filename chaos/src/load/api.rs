@@ -1,6 +1,6 @@
 //! A patient client of the bid API: it repeats a request until it has a definite answer.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{net::SocketAddr, ops::Range, sync::Arc, time::Duration};
 
 use anyhow::{bail, ensure};
 use outcry_deploy::Proxy;
@@ -9,6 +9,8 @@ use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 use tokio_rustls::TlsConnector;
+
+use crate::now_ms;
 
 /// Over nginx's two tries at a bid.
 const ATTEMPT_DEADLINE: Duration = Duration::from_secs(10);
@@ -28,6 +30,8 @@ pub struct Api {
 pub struct Answer {
     pub status: StatusCode,
     pub body: Value,
+    /// From the sending to the failure of each earlier attempt that got a 5xx or no answer.
+    pub failures: Vec<Range<i64>>,
 }
 
 impl Api {
@@ -51,7 +55,7 @@ impl Api {
     /// A request that is safe to repeat and must succeed.
     pub async fn as_staff(&self, method: Method, path: &str, body: Option<Value>) -> anyhow::Result<Value> {
         let request = self.request(method, path).bearer_auth(self.token("staff", &[Role::Seller, Role::Admin])?);
-        let Answer { status, body } = insist(body.iter().fold(request, RequestBuilder::json)).await?;
+        let Answer { status, body, .. } = insist(body.iter().fold(request, RequestBuilder::json)).await?;
         ensure!(status.is_success(), "{path} answered {status} {body}");
         Ok(body)
     }
@@ -68,10 +72,9 @@ impl Api {
         let token = self.token(buyer, &[Role::Buyer])?;
         let request =
             || self.request(Method::POST, path).bearer_auth(&token).header("idempotency-key", key).json(&body);
-        if twice {
-            insist(request()).await?;
-        }
-        insist(request()).await
+        let earlier = if twice { insist(request()).await?.failures } else { Vec::new() };
+        let answer = insist(request()).await?;
+        Ok(Answer { failures: [earlier, answer.failures].concat(), ..answer })
     }
 
     /// Every page of a list.
@@ -102,16 +105,21 @@ pub fn text(value: &Value) -> String {
 }
 
 async fn insist(request: RequestBuilder) -> anyhow::Result<Answer> {
-    let began = Instant::now();
+    let (began, mut failures) = (Instant::now(), Vec::new());
     loop {
+        let sent_at = now_ms();
         let attempt = async {
             let response = request.try_clone().expect("the body is not a stream").send().await?;
-            reqwest::Result::Ok(Answer { status: response.status(), body: response.json().await? })
+            reqwest::Result::Ok((response.status(), response.json::<Value>().await?))
         };
-        let trouble = match attempt.await {
-            Ok(answer) if answer.status == 500 => bail!("an internal error: {}", answer.body),
-            Ok(answer) if !answer.status.is_server_error() && answer.status != 429 => return Ok(answer),
-            Ok(answer) => format!("{} {}", answer.status, answer.body),
+        let outcome = attempt.await;
+        if !outcome.as_ref().is_ok_and(|(status, _)| !status.is_server_error()) {
+            failures.push(sent_at..now_ms());
+        }
+        let trouble = match outcome {
+            Ok((status, body)) if status == 500 => bail!("an internal error: {body}"),
+            Ok((status, body)) if status.is_server_error() || status == 429 => format!("{status} {body}"),
+            Ok((status, body)) => return Ok(Answer { status, body, failures }),
             Err(error) => format!("{error:?}"),
         };
         if began.elapsed() > PATIENCE {

@@ -27,7 +27,7 @@ pub async fn bid(load: Arc<Load>, per_second: u32, mut dice: StdRng) {
         let amount = minimum + dice.random_range(-10..120);
         let amount = if dice.random() { amount / 25 * 25 } else { amount };
         if sent.insert((auction.clone(), buyer.clone(), amount)) {
-            load.send(place(load.clone(), auction, buyer, amount, dice.random_ratio(1, 10)));
+            send(&load, auction, buyer, amount, dice.random_ratio(1, 10));
         }
     }
 }
@@ -41,15 +41,29 @@ fn choose_lot(load: &Load, dice: &mut StdRng) -> Option<(String, i64)> {
     ending.or_else(|| wanted.choose(dice)).map(|(id, lot)| (id.clone(), lot.minimum_bid))
 }
 
-async fn place(load: Arc<Load>, auction: String, buyer: String, amount: i64, twice: bool) -> anyhow::Result<()> {
+pub fn send(load: &Arc<Load>, auction: String, buyer: String, amount: i64, twice: bool) {
+    let bidder = load.clone();
+    load.send(async move { place(&bidder, auction, buyer, amount, twice).await.map(drop) });
+}
+
+/// Gives the lot's end if the bid was taken.
+pub async fn place(
+    load: &Load,
+    auction: String,
+    buyer: String,
+    amount: i64,
+    twice: bool,
+) -> anyhow::Result<Option<i64>> {
     let (path, key, sent_at) = (format!("/v1/auctions/{auction}/bids"), format!("{auction}-{amount}"), now_ms());
     let answer = load.api.as_buyer(&buyer, &path, &key, json!({ "amount": amount }), twice).await?;
     let state = &answer.body["auction"];
-    if let (Some(lot), Ok(known)) = (load.market.lock().lots.get_mut(&auction), State::deserialize(state)) {
+    let ends_at = State::deserialize(state).ok().map(|known| known.ends_at);
+    if let (Some(lot), Some(ends_at)) = (load.market.lock().lots.get_mut(&auction), ends_at) {
         lot.minimum_bid = lot.minimum_bid.max(state["minimum_bid"].as_i64().unwrap_or(0));
-        lot.ends_at = lot.ends_at.max(known.ends_at);
+        lot.ends_at = lot.ends_at.max(ends_at);
     }
+    let (failures, is_taken) = (answer.failures.clone(), answer.status.is_success());
     let answer = answer.outcome().map(|body| (body["outcome"] == "leading", state["price"].as_i64().unwrap_or(0)));
-    load.record.lock().bids.push(SentBid { auction, buyer, amount, sent_at, answered_at: now_ms(), answer });
-    Ok(())
+    load.record.lock().bids.push(SentBid { auction, buyer, amount, sent_at, answered_at: now_ms(), failures, answer });
+    Ok(ends_at.filter(|_| is_taken))
 }

@@ -15,6 +15,8 @@ const NEW_LOT_EVERY: Duration = Duration::from_millis(700);
 /// Short lots last up to this long, or half the round.
 const LONGEST_LIFE_MS: i64 = 40_000;
 const SHORTEST_LIFE_MS: i64 = 4_000;
+/// It outlasts any fault, so an outage must extend the lot.
+pub const LONG_CAP_MS: i64 = 600_000;
 
 /// What the clients believe is on offer.
 #[derive(Default)]
@@ -61,31 +63,32 @@ fn draw_terms(dice: &mut StdRng) -> Lot {
         ends_at: 0,
         window_ms,
         extend_ms: 2_000,
-        // A long cap lets an outage extend the lot.
-        cap_ms: if dice.random_ratio(1, 5) { 600_000 } else { 5_000 },
+        cap_ms: if dice.random_ratio(1, 5) { LONG_CAP_MS } else { 5_000 },
     }
 }
 
 async fn list(load: Arc<Load>, number: u64, terms: Lot, life_ms: i64) -> anyhow::Result<()> {
     let (id, lot) = (format!("lot-{number}"), Lot { ends_at: now_ms() + life_ms, ..terms });
-    if !create(&load, "/v1/auctions", request_body(&id, &lot), lot.ends_at).await? {
-        return Ok(());
-    }
-    let listing = Listing {
-        long: number < LONG_LOTS,
-        wanted: number % 10 != 9,
-        minimum_bid: lot.starting_price,
-        ends_at: lot.ends_at,
-    };
-    load.record.lock().lots.insert(id.clone(), lot);
-    load.market.lock().lots.insert(id, listing);
-    Ok(())
+    offer(&load, &id, lot, number < LONG_LOTS, number % 10 != 9).await.map(drop)
 }
 
-/// False if an outage held the request up until the item's end had passed, and it was refused for that.
+/// False as for [`create`].
+pub async fn offer(load: &Load, id: &str, lot: Lot, long: bool, wanted: bool) -> anyhow::Result<bool> {
+    if !create(load, "/v1/auctions", request_body(id, &lot), lot.ends_at).await? {
+        return Ok(false);
+    }
+    let listing = Listing { long, wanted, minimum_bid: lot.starting_price, ends_at: lot.ends_at };
+    load.record.lock().lots.insert(id.to_owned(), lot);
+    load.market.lock().lots.insert(id.to_owned(), listing);
+    Ok(true)
+}
+
+/// False if it was refused because its end had passed, while an outage held it up or by a clock that had leapt.
 pub async fn create(load: &Load, path: &str, body: Value, ends_at: i64) -> anyhow::Result<bool> {
+    let sent_at = now_ms();
+    let seemed_over = || now_ms() >= ends_at || sent_at <= *load.clock_wrong_until.lock();
     match load.api.as_staff(Method::POST, path, Some(body)).await {
-        Err(error) if now_ms() >= ends_at && error.to_string().contains("ends_at") => Ok(false),
+        Err(error) if seemed_over() && error.to_string().contains("ends_at") => Ok(false),
         outcome => outcome.map(|_| true),
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod api;
 mod bidders;
+pub mod duel;
 mod flash_sales;
 mod lots;
 mod poller;
@@ -9,7 +10,10 @@ mod stream;
 mod watcher;
 mod webhooks;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicU32},
+    time::Duration,
+};
 
 use anyhow::Context;
 use api::Api;
@@ -30,7 +34,10 @@ pub struct Load {
     pub record: Mutex<Clients>,
     /// Requests that never got a definite answer, or a staff request that was refused.
     pub failures: Mutex<Vec<String>>,
+    /// When the database's clock was last wrong. It is in the future while it still is.
+    pub clock_wrong_until: Mutex<i64>,
     market: Mutex<lots::Market>,
+    duels: AtomicU32,
     /// Ends selling, bidding and buying.
     closing: CancellationToken,
     requests: TaskTracker,
@@ -39,15 +46,17 @@ pub struct Load {
 }
 
 impl Load {
-    /// Returns once bids and purchases are getting through, and leaves the load running.
-    pub async fn start(api: Api, options: &Options) -> anyhow::Result<Arc<Self>> {
+    /// Returns once bids and purchases are getting through, and leaves the load running. The long lots last for `span`.
+    pub async fn start(api: Api, options: &Options, span: Duration) -> anyhow::Result<Arc<Self>> {
         let ended = CancellationToken::new();
-        let (record, failures, market) = Default::default();
+        let (record, failures, clock_wrong_until, market, duels) = Default::default();
         let load = Arc::new(Self {
             api,
             record,
             failures,
+            clock_wrong_until,
             market,
+            duels,
             closing: ended.child_token(),
             requests: TaskTracker::new(),
             ended,
@@ -60,7 +69,6 @@ impl Load {
 
         let mut seeds = StdRng::seed_from_u64(options.seed);
         let mut dice = || StdRng::from_rng(&mut seeds);
-        let span = Duration::from_secs(options.seconds);
         lots::open(&load, span, dice()).await?;
         load.until_closing(bidders::bid(load.clone(), options.bids_per_second, dice()));
         load.until_closing(flash_sales::hold(load.clone(), dice()));

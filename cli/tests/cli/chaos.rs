@@ -1,5 +1,7 @@
 //! A short round of chaos, the auditor on a database that was really damaged, and the dashboard on the round's metrics.
 
+use std::collections::BTreeSet;
+
 use clap::Parser;
 use outcry_chaos::audit::{Kind, audit};
 use outcry_chaos::{Options, Round};
@@ -8,12 +10,19 @@ use serde_json::Value;
 
 use crate::fleet::ALL_CORES;
 
-const DAMAGE: [(&str, Kind); 5] = [
+const DAMAGE: [(&str, Kind); 7] = [
     ("UPDATE bids SET at = at + interval '1 hour' WHERE entry = (SELECT max(entry) FROM bids)", Kind::BidLate),
     ("DELETE FROM bids WHERE entry = (SELECT min(entry) FROM bids)", Kind::BidLost),
     ("UPDATE orders SET buyer = 'someone else' WHERE auction_id IS NOT NULL", Kind::WrongOrders),
     ("UPDATE orders SET status = 'declined' WHERE auction_id IS NOT NULL", Kind::WrongCharges),
     ("UPDATE sales SET stock = (stock + 1) % initial_stock", Kind::StockUnbalanced),
+    // Takes back every extension that a stall gave a duel, and the rival's bids that this let in.
+    (
+        "DELETE FROM audit_log WHERE type = 'auction.extended' AND item LIKE 'auction lot-duel-%';
+         DELETE FROM bids WHERE auction_id LIKE 'lot-duel-%' AND buyer = 'buyer-1'",
+        Kind::SoldOverFailedBid,
+    ),
+    ("DELETE FROM audit_log WHERE type = 'closing.held'", Kind::WrongHold),
 ];
 
 #[tokio::test(flavor = "multi_thread")]
@@ -27,11 +36,14 @@ async fn a_short_round_of_chaos_passes_its_audit() {
     let round = Round::start(&Options::parse_from(flags.split(' ').chain(paths))).await.unwrap();
     let report = round.play().await.unwrap();
     assert!(report.passed(), "{report}");
+    let kinds: BTreeSet<_> = round.evidence().await.unwrap().stalls.iter().map(|stall| stall.kind).collect();
+    assert_eq!(kinds.len(), 6, "{report}");
 
     the_dashboard_and_alerts_read_real_metrics(&round).await;
 
     let database = round.database().await.unwrap();
-    database.batch_execute("ALTER TABLE bids DISABLE TRIGGER append_only").await.unwrap();
+    // Turns off the triggers that keep the logs from being changed.
+    database.batch_execute("SET session_replication_role = replica").await.unwrap();
     for (statement, kind) in DAMAGE {
         assert_eq!(audit(&round.evidence().await.unwrap()).count(kind), 0, "before {statement}");
         database.batch_execute(statement).await.unwrap();

@@ -33,11 +33,15 @@ pub struct Postgres {
     home: PathBuf,
     account: Account,
     programs: PathBuf,
+    /// Whom the URLs log in as.
+    role: &'static str,
     password: String,
     settings: Vec<String>,
 }
 
 impl Postgres {
+    pub const ORDINARY_ROLE: &str = "outcry_service";
+
     /// Starts a server whose data stays in `directory`. The caller sees to it that nobody else is using that.
     pub async fn start(directory: &Path) -> anyhow::Result<Self> {
         fs::DirBuilder::new()
@@ -68,6 +72,7 @@ impl Postgres {
             port: Port::reserve()?,
             account: Account::with_home(&home)?,
             programs: find_postgres(major)?,
+            role: USER,
             password: stored_secret(&home.join("password"))?,
             settings: SETTINGS.iter().chain(settings).map(|setting| format!("--{setting}")).collect(),
             home,
@@ -157,7 +162,17 @@ impl Postgres {
 
     /// The URL of `database` when the server is reached at `address`, such as a proxy's.
     pub fn url_via(&self, address: SocketAddr, database: &str) -> String {
-        format!("postgres://{USER}:{}@{address}/{database}", self.password)
+        format!("postgres://{}:{}@{address}/{database}", self.role, self.password)
+    }
+
+    /// Creates [`Self::ORDINARY_ROLE`], which may make tables in the first database but is no superuser, so limits
+    /// bind it. URLs and sessions are that role's from now on.
+    pub async fn switch_to_ordinary_role(&mut self) -> anyhow::Result<()> {
+        let (role, password) = (Self::ORDINARY_ROLE, &self.password);
+        let create = format!("CREATE ROLE {role} LOGIN PASSWORD '{password}'; GRANT ALL ON SCHEMA public TO {role}");
+        self.connect().await?.batch_execute(&create).await?;
+        self.role = role;
+        Ok(())
     }
 
     /// A session on [`Self::url`].
