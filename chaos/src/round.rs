@@ -22,8 +22,10 @@ use crate::{
 
 /// How long the healed fleet gets to close, charge and deliver everything. It is over a worker's lease.
 const REST_DEADLINE: Duration = Duration::from_secs(300);
-const SKIP_LEASES: &str = "UPDATE orders SET due_at = now() WHERE due_at > now();
-    UPDATE webhook_deliveries SET due_at = now() WHERE status = 'pending' AND due_at > now()";
+/// No lease or pause is an hour long. Work that a wrong clock has put off for longer is left for the auditor to find.
+const SKIP_LEASES: &str = "UPDATE orders SET due_at = now() WHERE due_at BETWEEN now() AND now() + interval '1 hour';
+    UPDATE webhook_deliveries SET due_at = now()
+    WHERE status = 'pending' AND due_at BETWEEN now() AND now() + interval '1 hour'";
 
 pub async fn run(options: &Options) -> anyhow::Result<Report> {
     Round::start(options).await?.play().await
