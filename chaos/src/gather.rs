@@ -23,6 +23,11 @@ const CLOSES: &str = "SELECT data::json ->> 'auction', floor(extract(epoch FROM 
     FROM audit_log WHERE type = 'auction.closed'";
 const HOLDS: &str = "SELECT data::json ->> 'cause', floor(extract(epoch FROM at) * 1000)::bigint
     FROM audit_log WHERE type = 'closing.held'";
+/// No lease or pause in a round is an hour long.
+const PUT_OFF: &str = "SELECT format('%s is due in %s', work, due_at - now()) FROM (
+        SELECT 'order ' || id, due_at FROM orders WHERE status IN ('pending', 'needs_reconciliation')
+        UNION ALL SELECT 'webhook delivery ' || id, due_at FROM webhook_deliveries WHERE status = 'pending'
+    ) AS waiting (work, due_at) WHERE due_at > now() + interval '1 hour'";
 
 pub async fn books(api: &Api, database: &Client, ledger: impl FnOnce() -> Ledger) -> anyhow::Result<Books> {
     let auctions =
@@ -46,10 +51,11 @@ pub async fn books(api: &Api, database: &Client, ledger: impl FnOnce() -> Ledger
     let closed_at = database.query(CLOSES, &[]).await?.iter().map(|row| (row.get(0), row.get(1))).collect();
     let holds =
         database.query(HOLDS, &[]).await?.iter().map(|row| Hold { cause: row.get(0), at: row.get(1) }).collect();
+    let put_off = database.query(PUT_OFF, &[]).await?.iter().map(|row| row.get(0)).collect();
     let ledger = ledger();
     ensure!(ledger.dropped == 0, "the stand-in has forgotten {} charges: run a shorter round", ledger.dropped);
     let charges = ledger.charges.into_iter().map(|charge| (charge.order, charge.amount)).collect();
-    Ok(Books { auctions, sales, bids: bids.collect(), outage_extensions, closed_at, holds, orders, charges })
+    Ok(Books { auctions, sales, bids: bids.collect(), outage_extensions, closed_at, holds, put_off, orders, charges })
 }
 
 async fn list<T: DeserializeOwned>(api: &Api, path: &str) -> anyhow::Result<Vec<T>> {

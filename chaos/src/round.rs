@@ -12,7 +12,7 @@ use tokio_util::sync::DropGuard;
 
 use crate::{
     Options, Report,
-    audit::{audit, evidence::Evidence},
+    audit::{Kind, audit, evidence::Evidence},
     faults::{self, Saboteur},
     gather,
     load::{Load, api::Api},
@@ -140,7 +140,10 @@ impl Round {
             let evidence = self.evidence().await?;
             let findings = audit(&evidence);
             fs::write(self.options.output.join("report.txt"), format!("Not yet at rest:\n{findings}"))?;
-            if !findings.may_pass_with_time() || healed.elapsed() > REST_DEADLINE {
+            if !findings.may_pass_with_time()
+                || findings.count(Kind::WorkPutOff) > 0
+                || healed.elapsed() > REST_DEADLINE
+            {
                 return Ok(evidence);
             }
             sleep(Duration::from_secs(2)).await;

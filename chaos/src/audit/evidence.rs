@@ -123,6 +123,8 @@ pub struct Books {
     /// When each auction was closed, by the database's clock.
     pub closed_at: BTreeMap<String, i64>,
     pub holds: Vec<Hold>,
+    /// Charges and webhooks that will not be tried for over an hour.
+    pub put_off: Vec<String>,
     pub orders: Vec<Order>,
     /// Each charge's order and amount.
     pub charges: Vec<(String, i64)>,

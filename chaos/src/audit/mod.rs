@@ -29,6 +29,7 @@ pub enum Kind {
     ClosedEarly,
     SoldOverFailedBid,
     WrongHold,
+    WorkPutOff,
     StallDidNotBite,
     WrongOrders,
     OrderUnsettled,
@@ -82,7 +83,7 @@ pub fn audit(evidence: &Evidence) -> Findings {
     auctions::check(evidence, &outcomes, &mut findings);
     auctions::check_outages(evidence, &mut findings);
     stalls::check(evidence, &outcomes, &mut findings);
-    stalls::check_holds(evidence, &mut findings);
+    stalls::check_leaps(evidence, &mut findings);
     money::check_charges(evidence, &mut findings);
     money::check_sales(evidence, &mut findings);
     delivery::check_webhooks(evidence, &outcomes, &mut findings);

@@ -8,7 +8,7 @@ use super::{
 /// `None` if the round left nothing to plant it in, such as a declined order.
 type Plant = fn(&mut Evidence) -> Option<()>;
 
-const PLANTS: [(&str, Kind, Plant); 39] = [
+const PLANTS: [(&str, Kind, Plant); 40] = [
     ("an acknowledged bid is lost", Kind::BidLost, |e| e.books.bids.pop().map(drop)),
     ("a bid is stored twice", Kind::BidDoubled, |e| repeat_last(&mut e.books.bids)),
     ("a refused bid is stored", Kind::BidNotAcknowledged, |e| set(&mut accepted(e)?.answer, Err("bid_too_low".into()))),
@@ -49,6 +49,7 @@ const PLANTS: [(&str, Kind, Plant); 39] = [
         let later = e.books.auctions.values().find(|auction| auction.ends_at > leap.during.start)?;
         set(e.books.closed_at.get_mut(&later.id)?, leap.during.start + leap.by_ms)
     }),
+    ("a clock leap puts off a charge", Kind::WorkPutOff, |e| set(&mut e.books.put_off, vec!["an order".into()])),
     ("a stall has no effect", Kind::StallDidNotBite, |e| set(&mut e.stalls.first_mut()?.bites, 0)),
     ("a purchase is taken after the end", Kind::WrongOrders, |e| add(&mut bought(e)?.sent_at, 3_600_000)),
     ("the first buyer is told sold out", Kind::WrongAnswer, |e| {

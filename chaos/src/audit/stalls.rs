@@ -1,4 +1,4 @@
-//! No soft-close lot is sold while a higher bid is being failed, and a leap of the clock holds closing.
+//! No soft-close lot is sold while a higher bid is being failed, and a leap of the clock holds closing and strands no work.
 
 use super::{
     Findings, Kind, Outcomes,
@@ -26,11 +26,12 @@ pub(super) fn check(evidence: &Evidence, outcomes: &Outcomes, findings: &mut Fin
     }
 }
 
-pub(super) fn check_holds(Evidence { books, leaps, .. }: &Evidence, findings: &mut Findings) {
+pub(super) fn check_leaps(Evidence { books, leaps, .. }: &Evidence, findings: &mut Findings) {
     for leap in leaps {
         let is_held = books.holds.iter().any(|hold| hold.cause == "clock_leap" && leap.covers(hold.at));
         findings.require(is_held, Kind::WrongHold, || format!("{leap:?} did not hold closing"));
     }
+    findings.require(books.put_off.is_empty(), Kind::WorkPutOff, || books.put_off.join(", "));
     for hold in &books.holds {
         let has_reason = leaps.iter().any(|leap| leap.covers(hold.at));
         findings.require(has_reason, Kind::WrongHold, || format!("{hold:?}, with no leap"));

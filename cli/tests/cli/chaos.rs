@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::fleet::ALL_CORES;
 
-const DAMAGE: [(&str, Kind); 7] = [
+const DAMAGE: [(&str, Kind); 8] = [
     ("UPDATE bids SET at = at + interval '1 hour' WHERE entry = (SELECT max(entry) FROM bids)", Kind::BidLate),
     ("DELETE FROM bids WHERE entry = (SELECT min(entry) FROM bids)", Kind::BidLost),
     ("UPDATE orders SET buyer = 'someone else' WHERE auction_id IS NOT NULL", Kind::WrongOrders),
@@ -23,6 +23,10 @@ const DAMAGE: [(&str, Kind); 7] = [
         Kind::SoldOverFailedBid,
     ),
     ("DELETE FROM audit_log WHERE type = 'closing.held'", Kind::WrongHold),
+    (
+        "UPDATE orders SET status = 'pending', due_at = now() + interval '1 day' WHERE status = 'declined'",
+        Kind::WorkPutOff,
+    ),
 ];
 
 #[tokio::test(flavor = "multi_thread")]

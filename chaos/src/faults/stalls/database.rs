@@ -122,7 +122,7 @@ impl Database {
         let since = now_ms();
         self.until_all_report_since(since).await?;
         self.until(&format!(
-            "SELECT heartbeat_at > to_timestamp({since} / 1000.0) AND NOT EXISTS (SELECT FROM owed_extensions)
+            "SELECT proved_at > to_timestamp({since} / 1000.0) AND NOT EXISTS (SELECT FROM owed_extensions)
              FROM installation"
         ))
         .await
