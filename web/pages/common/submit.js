@@ -6,8 +6,9 @@ const SETTLING_MS = 1000;
  * otherwise spend their money twice, because an answer can come back between the two presses.
  * @param {HTMLElement} form
  * @param {() => Promise<unknown>} submit
+ * @param {() => boolean} isRetry Whether the last one got no answer. The next then has the same key, and counts once.
  */
-export function onDeliberateSubmit(form, submit) {
+export function onDeliberateSubmit(form, submit, isRetry) {
   let [isBusy, notBefore] = [false, 0];
   form.addEventListener("keydown", (event) => {
     if (event.repeat && event.key === "Enter") event.preventDefault();
@@ -23,7 +24,7 @@ export function onDeliberateSubmit(form, submit) {
     try {
       await submit();
     } finally {
-      [isBusy, notBefore] = [false, performance.now() + SETTLING_MS];
+      [isBusy, notBefore] = [false, isRetry() ? 0 : performance.now() + SETTLING_MS];
     }
   });
 }

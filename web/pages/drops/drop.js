@@ -35,7 +35,11 @@ export class Drop {
     const quantity = h("label", { class: "quantity", hidden: sale.per_buyer === 1 }, "Quantity", this.#quantity);
     const price = h("p", { class: "price" }, formatMoney(sale.price, sale.currency));
     const form = h("form", {}, quantity, this.#button);
-    onDeliberateSubmit(form, () => this.#submit());
+    onDeliberateSubmit(
+      form,
+      () => this.#submit(),
+      () => this.#unanswered !== undefined,
+    );
     const body = h(
       "div",
       { class: "drop-body" },

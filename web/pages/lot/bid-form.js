@@ -32,7 +32,11 @@ export class BidForm {
   constructor(lot) {
     this.#lot = lot;
     this.#input.addEventListener("input", () => this.#complain(""));
-    onDeliberateSubmit(this.#form, async () => (isBuyer ? this.#submit() : askToBecomeBuyer()));
+    onDeliberateSubmit(
+      this.#form,
+      async () => (isBuyer ? this.#submit() : askToBecomeBuyer()),
+      () => this.#unanswered !== undefined,
+    );
   }
 
   /** @param {Lot} lot */
