@@ -37,6 +37,8 @@ impl Default for Stats {
         for reason in ["malformed", "oversized", "backlog"] {
             counter!("outcry_gateway_events_dropped_total", "reason" => reason).increment(0);
         }
+        counter!("outcry_idle_connections_evicted_total").increment(0);
+        gauge!("outcry_gateway_version_conflict").set(0);
         let lag = |change| histogram!("outcry_gateway_delivery_lag_seconds", "change" => change);
         Self {
             coalesced: counter!("outcry_gateway_events_coalesced_total"),
