@@ -43,7 +43,7 @@ pub struct App {
 }
 
 impl App {
-    pub async fn new(options: &Options, stop: CancellationToken) -> anyhow::Result<Arc<Self>> {
+    pub async fn new(options: &Options, prover: Prover, stop: CancellationToken) -> anyhow::Result<Arc<Self>> {
         let verifier = (options.tokens.verifier()?)
             .context("there is no key to check tokens with: set OUTCRY_JWT_SECRET (32 bytes or more) or --jwks-url")?;
         let stripe = options.stripe()?;
@@ -60,7 +60,7 @@ impl App {
             verifier,
             rate_limit: RateLimit::new(options),
             clock,
-            prover: Prover::default(),
+            prover,
             large_catalogues: Semaphore::new(LARGE_CATALOGUES_AT_ONCE),
             published: Mutex::default(),
             stripe,

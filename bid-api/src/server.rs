@@ -9,7 +9,7 @@ use outcry_shared::service::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{Options, app::App, http, jobs};
+use crate::{Options, actions::prove::Prover, app::App, http, jobs};
 
 /// A running bid API whose routes the caller serves. Dropping it stops its jobs.
 pub struct BidApi {
@@ -24,13 +24,8 @@ impl BidApi {
         admin::install_metrics();
         let stop_jobs = CancellationToken::new();
         let _stop_jobs = stop_jobs.clone().drop_guard();
-        let app = App::new(options, stop_jobs.clone()).await?;
+        let app = App::new(options, Prover::new(stop), stop_jobs).await?;
         jobs::start(&app).await?;
-        let stopping = app.clone();
-        tokio::spawn(stop_jobs.run_until_cancelled_owned(async move {
-            stop.cancelled().await;
-            stopping.prover.stop_proving();
-        }));
         Ok(Self { app, _stop_jobs })
     }
 

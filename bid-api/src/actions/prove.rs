@@ -10,6 +10,7 @@ use metrics::gauge;
 use outcry_shared::wire::{Id, Timestamp};
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::{bid::ANSWER_DEADLINE, closing_hold};
 use crate::{
@@ -41,30 +42,24 @@ pub struct Prover {
     last_proof: Mutex<Option<Instant>>,
     last_report: Mutex<Option<Instant>>,
     is_closing_held: AtomicBool,
-    is_stopping: AtomicBool,
+    /// From then on its writers still work, but no new bid can reach them.
+    stop: CancellationToken,
     /// Reports must reach the database in order.
     turn: tokio::sync::Mutex<()>,
 }
 
-impl Default for Prover {
-    fn default() -> Self {
-        let (first_proof, last_proof, last_report, is_closing_held, is_stopping, turn) = Default::default();
-        Self { id: Id::generate(), first_proof, last_proof, last_report, is_closing_held, is_stopping, turn }
-    }
-}
-
 impl Prover {
+    pub fn new(stop: CancellationToken) -> Self {
+        let (first_proof, last_proof, last_report, is_closing_held, turn) = Default::default();
+        Self { id: Id::generate(), first_proof, last_proof, last_report, is_closing_held, stop, turn }
+    }
+
     pub fn has_fresh_proof(&self) -> bool {
         self.last_proof.lock().is_some_and(|at| at.elapsed() <= LONGEST_GAP)
     }
 
-    /// Its writers still work, but no new bid can reach them.
-    pub fn stop_proving(&self) {
-        self.is_stopping.store(true, Ordering::Relaxed);
-    }
-
     pub fn is_stopping(&self) -> bool {
-        self.is_stopping.load(Ordering::Relaxed)
+        self.stop.is_cancelled()
     }
 
     /// As of the last report.

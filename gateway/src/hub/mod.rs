@@ -86,7 +86,7 @@ impl Hub {
 
     pub fn lease_item(&self, item: Item, client: IpAddr) -> Result<Lease, Refusal> {
         let name = self.names.item(&item);
-        match self.topics.get(name.as_str()).map(|topic| Lease::new(&topic)) {
+        match self.lease_if_followed(&name) {
             Some(lease) => Ok(lease),
             None => Ok(self.lease(name, Some(item), Some(self.item_gate.admit(client)?))),
         }
@@ -96,8 +96,7 @@ impl Hub {
     pub async fn lease_items(&self, items: Vec<Item>, client: IpAddr) -> Result<Vec<Lease>, Refusal> {
         let (mut leases, mut turn) = (Vec::with_capacity(items.len()), None);
         for item in items {
-            let name = self.names.item(&item);
-            if let Some(lease) = self.topics.get(name.as_str()).map(|topic| Lease::new(&topic)) {
+            if let Some(lease) = self.lease_if_followed(&self.names.item(&item)) {
                 leases.push(lease);
                 continue;
             }
@@ -113,6 +112,10 @@ impl Hub {
     /// The limit on connections bounds these.
     pub fn lease_user(&self, subject: &str) -> Lease {
         self.lease(self.names.user(subject), None, None)
+    }
+
+    fn lease_if_followed(&self, name: &str) -> Option<Lease> {
+        self.topics.get(name).map(|topic| Lease::new(&topic))
     }
 
     fn lease(&self, name: String, item: Option<Item>, seat: Option<Seat>) -> Lease {
